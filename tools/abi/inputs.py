@@ -1,0 +1,52 @@
+"""Reads the file that says which releases and libraries to compare."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from .packages import Package
+
+POLICIES = ("substitute", "opt-in", "never")
+
+
+@dataclass(frozen=True)
+class Library:
+    """One entry of `libraries`; inputs.toml explains the keys."""
+
+    name: str
+    sources: list[str]
+    policy: str
+    reason: str
+    harmless: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`toolkits` holds the packages of each CUDA release, oldest release first."""
+
+    toolkits: list[list[Package]]
+    libraries: list[Library]
+
+
+def read_inputs(path: Path) -> Inputs:
+    """Parse `path`, and exit with a message if a policy could not be written to the table."""
+    data = tomllib.loads(path.read_text())
+    toolkits = [[Package(*pin.split("==")) for pin in pins] for pins in data["toolkits"].values()]
+    libraries = [
+        Library(
+            name,
+            entry["sources"],
+            entry["policy"],
+            entry.get("reason", ""),
+            frozenset(entry.get("harmless", [])),
+        )
+        for name, entry in data["libraries"].items()
+    ]
+    for library in libraries:
+        if library.policy not in POLICIES:
+            raise SystemExit(f"{path}: {library.name}: policy is one of {', '.join(POLICIES)}")
+        if library.policy != "substitute" and not library.reason:
+            raise SystemExit(f"{path}: {library.name}: policy {library.policy} needs a reason")
+        if set(library.reason) & set(";#\n"):
+            raise SystemExit(f"{path}: {library.name}: a reason is one line without ; or #")
+    return Inputs(toolkits, libraries)

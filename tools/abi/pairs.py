@@ -1,0 +1,89 @@
+"""Compares every release of an older soname with every release of a newer one."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .compare import difference
+from .inputs import Library
+from .releases import Release
+from .shapes import Enum, Function, Pointer, Record, Scalar, reachable
+
+
+@dataclass(frozen=True)
+class Pair:
+    """What a caller of the older soname meets in the newer. `changed` maps symbols to notes."""
+
+    library: Library
+    older: list[Release]
+    newer: list[Release]
+    same: list[str]
+    removed: list[str]
+    changed: dict[str, str]
+
+    @property
+    def title(self) -> str:
+        """The pair's section name."""
+        return f"{self.older[0].soname} -> {self.newer[0].soname}"
+
+
+def compare_sonames(library: Library, releases: list[Release]) -> Iterator[Pair]:
+    """Yield each older -> newer pair of sonames in `releases`, which lists the oldest first."""
+    by_soname: dict[str, list[Release]] = {}
+    for release in releases:
+        by_soname.setdefault(release.soname, []).append(release)
+    for older, newer in itertools.combinations(by_soname.values(), 2):
+        yield _compare(library, older, newer)
+
+
+def _compare(library: Library, older: list[Release], newer: list[Release]) -> Pair:
+    notes = dict(_undeclared(older, newer))
+    for old, new in itertools.product(older, newer):  # the newest releases' note is kept
+        notes.update(_changes_behind_void(old, new, library.harmless))
+        notes.update(_changes(old, new, library.harmless))
+    unchanged = _declared(older) - notes.keys()
+    return Pair(
+        library,
+        older,
+        newer,
+        same=sorted(unchanged & newer[-1].exports),
+        removed=sorted(unchanged - newer[-1].exports),
+        changed=dict(sorted(notes.items())),
+    )
+
+
+def _declared(releases: list[Release]) -> set[str]:
+    return {name for release in releases for name in release.functions}
+
+
+def _undeclared(older: list[Release], newer: list[Release]) -> Iterator[tuple[str, str]]:
+    """What both sonames export and only one declares cannot be shown to be the same."""
+    for age, silent, other in (("older", older, newer), ("newer", newer, older)):
+        for name in _declared(other) - _declared(silent):
+            if any(name in release.exports for release in silent):
+                yield name, f"the {age} headers do not declare it"
+
+
+def _changes(old: Release, new: Release, harmless: frozenset[str]) -> Iterator[tuple[str, str]]:
+    for name in old.functions.keys() & new.functions.keys():
+        if note := difference(old.functions[name], new.functions[name], harmless):
+            yield name, note
+
+
+def _changes_behind_void(
+    old: Release, new: Release, harmless: frozenset[str]
+) -> Iterator[tuple[str, str]]:
+    """A type that no prototype reaches travels as an attribute's value, in any such call."""
+    reached = reachable(old.functions.values())
+    typed = {shape.name for shape in reached if isinstance(shape, Enum | Record)}
+    for type_name in sorted((old.types.keys() & new.types.keys()) - typed):
+        if note := difference(old.types[type_name], new.types[type_name], harmless):
+            for name, function in old.functions.items():
+                if name in new.exports and _takes_attribute(function):
+                    yield name, f"behind void *: {note}"
+
+
+def _takes_attribute(function: Function) -> bool:
+    targets = [each.target for each in function.parameters if isinstance(each, Pointer)]
+    takes_void = any(isinstance(each, Scalar) and each.name == "void" for each in targets)
+    return takes_void and any(isinstance(each, Enum) for each in function.parameters)
