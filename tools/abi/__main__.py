@@ -26,7 +26,7 @@ def main() -> None:
     pairs: list[Pair] = []
     for library in inputs.libraries:
         print(f"comparing {library.name}", file=sys.stderr)
-        pairs += compare_sonames(library, list(read_releases(library, inputs.toolkits)))
+        pairs += compare_sonames(library, read_releases(library, inputs.toolkits))
     arguments.output.write_text(format_table(pairs), encoding="ascii")
 
 

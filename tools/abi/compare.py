@@ -1,5 +1,6 @@
 """Decides whether code compiled against one type still works with another."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -94,4 +95,5 @@ class _Comparison:
 
 
 def _is_spare(name: str) -> bool:
-    return not name or "reserved" in name.lower() or name.lstrip("_").startswith("pad")
+    """Match reserved0 and cudaDevAttrReserved96, but not reservedSharedMemPerBlock."""
+    return not name or bool(re.search(r"(reserved|pad|padding)[_0-9]*$", name, re.IGNORECASE))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clang import cindex  # type: ignore[import]
-from clang.cindex import CursorKind, LinkageKind, TypeKind  # type: ignore[import]
+from clang import cindex  # type: ignore[import, unused-ignore]
+from clang.cindex import CursorKind, LinkageKind, TypeKind  # type: ignore[import, unused-ignore]
 
 from .shapes import Array, Enum, Field, Function, Pointer, Record, Scalar, Shape
 
@@ -96,7 +96,7 @@ class _Shapes:
     """Converts the types of one translation unit."""
 
     def __init__(self) -> None:
-        self._declared: dict[int, Shape] = {}
+        self._declared: dict[tuple[str, int], Shape] = {}
 
     def of_function(self, cursor: cindex.Cursor) -> Function:
         function = self._function(cursor.type.get_canonical())
@@ -123,8 +123,9 @@ class _Shapes:
 
     def _declared_type(self, actual: cindex.Type) -> Shape:
         cursor = actual.get_declaration()
-        if cursor.hash in self._declared:
-            return self._declared[cursor.hash]
+        key = cursor.get_usr(), cursor.hash  # neither is unique alone
+        if key in self._declared:
+            return self._declared[key]
         if actual.get_size() < 0:
             return Scalar(f"opaque {_name(actual)}")
         if actual.kind == TypeKind.ENUM:
@@ -133,12 +134,12 @@ class _Shapes:
                 for child in cursor.get_children()
                 if child.kind == CursorKind.ENUM_CONSTANT_DECL
             }
-            self._declared[cursor.hash] = Enum(_name(actual), actual.get_size(), values)
+            self._declared[key] = Enum(_name(actual), actual.get_size(), values)
         else:
             record = Record(_name(actual), actual.get_size(), actual.get_align())
-            self._declared[cursor.hash] = record  # before its fields, which may point back to it
+            self._declared[key] = record  # before its fields, which may point back to it
             record.fields.update(self._fields(actual, 0))
-        return self._declared[cursor.hash]
+        return self._declared[key]
 
     def _fields(self, record: cindex.Type, base: int) -> Iterator[tuple[str, Field]]:
         for member in record.get_fields():

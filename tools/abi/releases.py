@@ -1,6 +1,5 @@
 """Joins a library's exports with its declarations, for each pinned release."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .headers import read_declarations
@@ -20,19 +19,24 @@ class Release:
     types: dict[str, Shape]
 
 
-def read_releases(library: Library, toolkits: list[list[Package]]) -> Iterator[Release]:
-    """Yield each release of `library`, parsed with the other headers of its own toolkit."""
-    for toolkit in toolkits:
-        for package in toolkit:
-            for soname in package.sonames(library.name):
-                includes = [each.directory / "include" for each in (package, *toolkit)]
-                declared = read_declarations(library.sources, includes)
-                exports = package.exports(soname)
-                functions = {
-                    name: function
-                    for name, function in declared.functions.items()
-                    if name in exports
-                }
-                if not functions:
-                    raise SystemExit(f"{package.directory}: no export of {soname} is declared")
-                yield Release(package, soname, exports, functions, declared.types)
+def read_releases(library: Library, toolkits: list[list[Package]]) -> list[Release]:
+    """Return each release of `library`, in the order of `toolkits`."""
+    releases = [
+        _read(library, package, soname, toolkit)
+        for toolkit in toolkits
+        for package in toolkit
+        for soname in package.sonames(library.name)
+    ]
+    if not releases:
+        raise SystemExit(f"no pinned package holds {library.name}")
+    return releases
+
+
+def _read(library: Library, package: Package, soname: str, toolkit: list[Package]) -> Release:
+    includes = [each.directory / "include" for each in (package, *toolkit)]
+    declared = read_declarations(library.sources, includes)
+    exports = package.exports(soname)
+    functions = {name: shape for name, shape in declared.functions.items() if name in exports}
+    if not functions:
+        raise SystemExit(f"{package.directory}: no export of {soname} is declared")
+    return Release(package, soname, exports, functions, declared.types)
