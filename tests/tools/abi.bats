@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# The ABI table's generator, run on three releases of a toy library that are packed as wheels.
+# fixtures/toy.h plants one change for each function, selected by RELEASE.
+
+bats_require_minimum_version 1.5.0
+
+# make_wheel VERSION RELEASE: toy-VERSION, with libtoy.so.<major> and the header of that RELEASE.
+make_wheel() {
+    local version=$1 release=$2
+    local tree=$BATS_FILE_TMPDIR/toy-$version
+    local info=$tree/toy-$version.dist-info
+    mkdir -p "$tree"/toy/{include,lib} "$info"
+    echo "#define RELEASE $release" | cat - "$FIXTURES/toy.h" >"$tree/toy/include/toy.h"
+    cc -shared -fPIC -DRELEASE="$release" -o "$tree/toy/lib/libtoy.so.${version%.*}" \
+        "$FIXTURES/toy.c"
+    printf 'Metadata-Version: 2.1\nName: toy\nVersion: %s\n' "$version" >"$info/METADATA"
+    printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >"$info/WHEEL"
+    touch "$info/RECORD"
+    python3 -m zipfile -c "$PIP_FIND_LINKS/toy-$version-py3-none-any.whl" "$tree"/*
+}
+
+# generate OUTPUT [SED-SCRIPT]: runs the generator on fixtures/toy.toml, edited by the script.
+generate() {
+    sed "${2-}" "$FIXTURES/toy.toml" >"$1.toml"
+    (cd "$SOURCE" && python3 -B -m tools.abi --inputs "$1.toml" --output "$1")
+}
+
+setup_file() {
+    export SOURCE=$BATS_TEST_DIRNAME/../.. FIXTURES=$BATS_TEST_DIRNAME/fixtures
+    export TABLE=$BATS_FILE_TMPDIR/abi.ini XDG_CACHE_HOME=$BATS_FILE_TMPDIR/cache
+    export PIP_NO_INDEX=1 PIP_FIND_LINKS=$BATS_FILE_TMPDIR/wheels
+    mkdir "$PIP_FIND_LINKS"
+    make_wheel 1.0 10
+    make_wheel 1.1 11
+    make_wheel 2.0 20
+    generate "$TABLE"
+}
+
+changed() { grep -Fx "changed = $1 ; $2" "$TABLE"; }
+
+removed() { grep -Fx "removed = $1" "$TABLE"; }
+
+@test "a section names its pair, policy, reason and releases" {
+    diff - <(grep -E '^(\[|policy|reason|releases)' "$TABLE") <<'END'
+[libtoy.so.1 -> libtoy.so.2]
+policy = opt-in
+reason = it is a toy
+releases = toy 1.0 1.1 2.0
+END
+}
+
+@test "compatible changes are counted as checked, and not listed" {
+    run ! grep -E '^(removed|changed) = same_' "$TABLE"
+    grep -Fx "checked = $(grep -c '^EXPORT(same_' "$FIXTURES/toy.c")" "$TABLE"
+}
+
+@test "a public function that is no longer exported is removed; a private one is not listed" {
+    removed dropped
+    removed declared_but_dropped
+    run ! grep private "$TABLE"
+}
+
+@test "prototypes" {
+    changed parameter_added "parameter count 1 -> 2"
+    changed parameter_widened "parameter 1 has another type"
+    changed pointee_widened "parameter 1 has another type"
+    changed parameters_swapped "parameters reordered"
+    changed result_changed "result has another type"
+    changed made_variadic "variadic in one release only"
+    changed handle_changed "parameter 1 has another type"
+}
+
+@test "struct layouts, however deep" {
+    changed struct_grown "grown size 4 -> 8"
+    changed struct_realigned "realigned alignment 4 -> 8"
+    changed field_moved "moved.a moved"
+    changed field_retyped "retyped.reserved_bytes has another type"
+    changed field_retired "retired.b is gone"
+    changed field_in_padding "padded.b is new"
+    changed bit_field_widened "bits.a has another width"
+    changed array_reshaped "reshaped.a has another type"
+    changed nested_struct "moved.a moved"
+}
+
+@test "callbacks" {
+    changed callback_changed "callback in parameter 1: parameter count 1 -> 2"
+    changed callback_in_struct "callback in hooks.on_event: parameter count 1 -> 2"
+}
+
+@test "enum values that are renumbered or reused" {
+    changed enum_renumbered "RED renumbered 0 -> 1"
+    changed enum_reused "SLOW reused as LOSSY"
+}
+
+@test "a type that no prototype mentions counts against the attribute calls" {
+    changed set_attribute "behind void *: RELU renumbered 1 -> 2"
+}
+
+@test "the unit is the exported symbol, whatever a macro calls it" {
+    removed renamed_v2
+    changed renamed "parameter count 1 -> 2"
+    changed stream_ptsz "parameter count 1 -> 2"
+}
+
+@test "an export that only one side declares is not trusted" {
+    changed now_hidden "the newer headers do not declare it"
+    changed now_public "the older headers do not declare it"
+}
+
+@test "an early minor release counts" {
+    removed early_only
+    changed early_layout "early size 4 -> 8"
+}
+
+@test "a difference is reported unless the inputs call it harmless" {
+    generate "$BATS_TEST_TMPDIR/abi.ini" '/^harmless/d'
+    grep '^changed = same_sentinel ' "$BATS_TEST_TMPDIR/abi.ini"
+    grep '^changed = same_self_sized ' "$BATS_TEST_TMPDIR/abi.ini"
+}
+
+@test "a pair marked never has counts and no symbols" {
+    generate "$BATS_TEST_TMPDIR/abi.ini" 's/opt-in/never/'
+    grep -Fx "; $(grep -c ^removed "$TABLE") removed, $(grep -c ^changed "$TABLE") changed" \
+        "$BATS_TEST_TMPDIR/abi.ini"
+    run ! grep -E '^(removed|changed)' "$BATS_TEST_TMPDIR/abi.ini"
+}
+
+@test "a second run needs no wheels and gives the same bytes" {
+    PIP_FIND_LINKS=$BATS_TEST_TMPDIR generate "$BATS_TEST_TMPDIR/abi.ini"
+    cmp "$TABLE" "$BATS_TEST_TMPDIR/abi.ini"
+}
+
+@test "a mistake in the inputs stops the run, and nothing is written" {
+    local edit message
+    while IFS='|' read -r edit message; do
+        run ! generate "$BATS_TEST_TMPDIR/abi.ini" "$edit"
+        [[ $output == *"$message"* && ! -e $BATS_TEST_TMPDIR/abi.ini ]]
+    done <<'END'
+s/toy.h/absent.h/|cannot parse the headers
+s/<toy.h>/<stddef.h>/g|no export of libtoy.so.1 is declared
+s/libraries.libtoy/libraries.libtypo/|no pinned package holds libtypo
+s/opt-in/sometimes/|policy is one of
+/^reason/d|needs a reason
+s/a toy/a #toy/|without ; or #
+END
+}
+
+@test "docs/compatibility.md has a row for each pair in conf/abi.ini, with its figures" {
+    diff <(awk '
+        /^\[/ { gsub(/[][]/, ""); pair = $1 " " $3 }
+        /^; [0-9]+ removed/ { counts = $2 " " $4 }
+        /^policy/ { policy = $3 }
+        /^checked/ { print pair, policy, $3, counts }
+    ' "$SOURCE/conf/abi.ini") <(
+        grep '^| `lib' "$SOURCE/docs/compatibility.md" | cut -d'|' -f2-7 | tr -d '`|' |
+            awk '{ $1 = $1; print }'
+    )
+}
