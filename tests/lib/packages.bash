@@ -14,9 +14,10 @@ package_from_pip() {
         --root-user-action ignore --target "$@"
 }
 
+# The solver wants a driver for a CUDA build, even with --no-deps.
 package_from_conda() {
-    CONDA_PKGS_DIRS=$1.download micromamba create --quiet --yes --no-deps --override-channels \
-        --channel conda-forge --prefix "$@" && rm -rf "$1.download"
+    CONDA_OVERRIDE_CUDA=13 CONDA_PKGS_DIRS=$1.download micromamba create --yes --no-deps \
+        --override-channels --channel conda-forge --prefix "$@" && rm -rf "$1.download"
 }
 
 # package_dir NAME
