@@ -21,7 +21,7 @@ package_from_conda() {
 }
 
 # package_dir NAME
-# Prints the package's directory: a site-packages for wheels, a prefix for conda. Do not write to it.
+# Prints the package's directory: a site-packages for wheels, a prefix for conda. Read only.
 package_dir() {
     local name source releases pin=() dir
     while read -r name source releases; do
