@@ -1,0 +1,275 @@
+#include "base/fs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+/* Returns `succeeded`, having ended the job if errno says anything other than "absent". */
+static bool present(struct arena *arena, const char *path, bool succeeded)
+{
+    if (succeeded)
+        return true;
+
+    int error = errno;
+
+    switch (error) {
+    case ENOENT:
+    case ENOTDIR:
+    case EACCES:
+    case EPERM:
+    case ELOOP:
+    case ENAMETOOLONG:
+    case EISDIR:
+    case ENXIO:  /* a socket */
+    case EINVAL: /* not a link */
+        return false;
+    default:
+        arena_fail(arena, error, text_copy(arena, path));
+    }
+}
+
+/* Opens arena->fd. Until fs_close, a failure of the job closes it. */
+static bool start(struct arena *arena, const char *path, int flags)
+{
+    flags |= O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    arena->fd = (int)TEMP_FAILURE_RETRY(open(path, flags));
+    arena->holds_fd = arena->fd >= 0;
+    return present(arena, path, arena->holds_fd);
+}
+
+void fs_close(struct arena *arena)
+{
+    arena->holds_fd = false;
+    close(arena->fd);
+}
+
+bool fs_stat(struct arena *arena, const char *path, struct stat *status)
+{
+    return present(arena, path, stat(path, status) == 0);
+}
+
+bool fs_exists(struct arena *arena, const char *path)
+{
+    return present(arena, path, access(path, F_OK) == 0);
+}
+
+bool fs_open(struct arena *arena, const char *path, struct stat *status)
+{
+    if (!start(arena, path, 0))
+        return false;
+    if (fstat(arena->fd, status) != 0)
+        arena_fail(arena, errno, path);
+    return true;
+}
+
+struct fs_file fs_map_open(struct arena *arena, const char *path, const struct stat *status)
+{
+    struct fs_file file = {*status, "", S_ISREG(status->st_mode) ? (size_t)status->st_size : 0};
+
+    if (file.size)
+        file.data = arena_map(arena, arena->fd, file.size, path);
+    fs_close(arena);
+    return file;
+}
+
+bool fs_map(struct arena *arena, const char *path, struct fs_file *file)
+{
+    struct stat status;
+
+    if (!fs_open(arena, path, &status))
+        return false;
+    *file = fs_map_open(arena, path, &status);
+    return true;
+}
+
+/* Ends the text that a system call put into the arena's latest allocation. */
+static char *terminated(struct arena *arena, const char *path, char *text, ssize_t length)
+{
+    arena_trim(arena, text, length < 0 ? 0 : (size_t)length + 1);
+    if (!present(arena, path, length >= 0))
+        return NULL;
+    text[length] = '\0';
+    return text;
+}
+
+char *fs_head(struct arena *arena, const char *path)
+{
+    enum {
+        SIZE = 4096
+    };
+
+    if (!start(arena, path, 0))
+        return NULL;
+
+    char *text = arena_take(arena, SIZE + 1);
+
+    text = terminated(arena, path, text, TEMP_FAILURE_RETRY(read(arena->fd, text, SIZE)));
+    fs_close(arena);
+    return text;
+}
+
+char *fs_readlink(struct arena *arena, const char *path)
+{
+    char *target = arena_take(arena, PATH_MAX + 1);
+
+    return terminated(arena, path, target, readlink(path, target, PATH_MAX));
+}
+
+bool fs_same(struct arena *arena, const char *a, const char *b)
+{
+    struct stat x, y;
+
+    return streq(a, b) || (fs_stat(arena, a, &x) && fs_stat(arena, b, &y) && x.st_dev == y.st_dev &&
+                           x.st_ino == y.st_ino);
+}
+
+const char *fs_follow(struct arena *arena, const char *path)
+{
+    enum {
+        KERNEL_LINK_LIMIT = 40
+    };
+    const char *target;
+
+    for (int i = 0; i < KERNEL_LINK_LIMIT && (target = fs_readlink(arena, path)); i++)
+        path = *target == '/' ? target : path_join(arena, path_dir(arena, path), target);
+    return path;
+}
+
+const char *fs_absolute(struct arena *arena, const char *path)
+{
+    if (*path == '/')
+        return path;
+
+    char *cwd = arena_take(arena, PATH_MAX);
+
+    if (!getcwd(cwd, PATH_MAX))
+        return path;
+    arena_trim(arena, cwd, strlen(cwd) + 1);
+    while (text_after(path, "./"))
+        path += 2;
+    return streq(path, ".") ? cwd : path_join(arena, cwd, path);
+}
+
+bool fs_open_to_all(struct arena *arena, const char *path)
+{
+    struct stat status;
+    uid_t owner_below = 0;
+
+    for (unsigned height = 0; fs_stat(arena, path, &status); height++) {
+        /* A sticky directory such as /tmp protects a subdirectory, but anyone may have made it. */
+        bool protects = height > 1 && (status.st_mode & S_ISVTX) &&
+                        (owner_below == 0 || owner_below == geteuid());
+
+        if ((status.st_mode & S_IWOTH) && !protects)
+            return true;
+        if (streq(path, "/") || streq(path, "."))
+            return false;
+        owner_below = status.st_uid;
+        path = path_dir(arena, path);
+    }
+    return true;
+}
+
+/* The entries stay where the kernel wrote them, and no DIR is left to leak on failure. */
+static void read_entries(struct arena *arena, const char *dir, struct vec *entries)
+{
+    enum {
+        BATCH = 16 * 1024
+    };
+    long size;
+
+    do {
+        char *batch = arena_take(arena, BATCH);
+
+        size = syscall(SYS_getdents64, arena->fd, batch, BATCH);
+        arena_trim(arena, batch, size < 0 ? 0 : (size_t)size);
+        present(arena, dir, size >= 0);
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)(batch + at);
+
+            if (entry->d_name[0] != '.')
+                vec_push(arena, entries, entry);
+            at += entry->d_reclen;
+        }
+    } while (size > 0);
+}
+
+const struct vec *fs_list(struct fs *fs, const char *dir)
+{
+    void **slot = map_slot(fs->arena, &fs->listings, dir);
+
+    if (!*slot) {
+        *slot = arena_new(fs->arena, struct vec);
+        if (start(fs->arena, dir, O_DIRECTORY)) {
+            read_entries(fs->arena, dir, *slot);
+            fs_close(fs->arena);
+        }
+    }
+    return *slot;
+}
+
+void fs_glob(struct fs *fs, const char *root, const char *pattern, struct vec *paths)
+{
+    struct arena *arena = fs->arena;
+    const char *wildcard = strpbrk(pattern, "*?["), *begin = wildcard;
+
+    pattern += strspn(pattern, "/");
+    if (!wildcard) {
+        vec_push(arena, paths, *pattern ? path_join(arena, root, pattern) : root);
+        return;
+    }
+    while (begin > pattern && begin[-1] != '/')
+        begin--;
+    if (begin > pattern)
+        root = path_join(arena, root, text_slice(arena, pattern, (size_t)(begin - pattern) - 1));
+
+    const char *rest = strchrnul(wildcard, '/');
+    const char *component = text_slice(arena, begin, (size_t)(rest - begin));
+    const struct vec *entries = fs_list(fs, root);
+    struct vec names = {0};
+
+    vec_each(const struct dirent64, entry, entries)
+        if (text_matches(component, entry->d_name))
+            vec_push(arena, &names, entry->d_name);
+    vec_sort(&names);
+    vec_each(const char, name, &names)
+        fs_glob(fs, path_join(arena, root, name), rest, paths);
+}
+
+int fs_write(int fd, const void *data, size_t size)
+{
+    sigset_t signals, saved, pending;
+    int error = 0;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &signals, &saved); /* On Linux, this thread's mask alone. */
+    sigpending(&pending);
+
+    for (const char *rest = data; size && !error;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, rest, size));
+
+        if (written <= 0) {
+            error = written < 0 ? errno : EIO;
+        } else {
+            rest += written;
+            size -= (size_t)written;
+        }
+    }
+
+    int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+
+    if (raised && !sigismember(&pending, raised)) {
+        sigemptyset(&signals);
+        sigaddset(&signals, raised);
+        sigtimedwait(&signals, NULL, &(struct timespec){0});
+    }
+    sigprocmask(SIG_SETMASK, &saved, NULL);
+    return error;
+}

@@ -1,0 +1,72 @@
+/* The user's settings and rules: rule files, then the environment. cudashim.d(5) describes them. */
+#pragma once
+
+#include "base/fs.h"
+#include "base/log.h"
+
+enum {
+    CONFIG_MAX_FILE_SIZE = 1 << 20,
+    CONFIG_MAX_RULES = 10000,
+};
+
+enum config_key {
+    /* Of [cudashim]. */
+    KEY_SEARCH,
+    KEY_LOG_LEVEL,
+    KEY_LOG_TO,
+    KEY_SUBSTITUTE,
+    KEY_DISABLE,
+    /* Of a rule. */
+    KEY_USE,
+    KEY_REQUIRE,
+    KEY_MIN_VERSION,
+    KEY_DENY,
+    KEY_PROGRAM,
+    KEY_CALLER,
+    KEY_COUNT,
+    KEY_FIRST_OF_RULE = KEY_USE,
+};
+
+/* A valid value. Keywords are in their usual spelling, and ~ is expanded. */
+struct value {
+    struct vec items;
+    const char *file; /* or the name of the variable */
+    unsigned line;    /* 0 for a variable */
+};
+
+/* The settings, one rule, or what the rules that apply to a request add up to. */
+struct section {
+    const char *name;
+    const struct value *values[KEY_COUNT]; /* NULL where not given */
+};
+
+struct config {
+    struct section settings;
+    struct vec rules;  /* struct section; a later one wins */
+    struct vec files;  /* those read */
+    struct vec errors; /* "FILE:LINE: what is wrong" */
+};
+
+const struct config *config_load(struct fs *fs);
+
+/* Adds the text of one rule file. */
+void config_parse(struct arena *arena, struct config *config, const char *file, const char *text,
+                  size_t size);
+
+/* Adds the CUDASHIM_<KEY> variables. */
+void config_parse_environment(struct arena *arena, struct config *config);
+
+const char *config_key_name(enum config_key key);
+const char *config_origin(struct arena *arena, const struct value *value);
+
+/* A key's items (none if it is not given), its one item (or its default, or NULL), its truth. */
+const struct vec *config_list(const struct section *section, enum config_key key);
+const char *config_text(const struct section *section, enum config_key key);
+bool config_flag(const struct section *section, enum config_key key);
+
+struct log config_log(const struct config *config);
+
+/* Merges the rules that apply to `name`, given the paths by which the program and caller go. */
+const struct section *config_match(struct arena *arena, const struct config *config,
+                                   const char *name, const struct vec *programs,
+                                   const struct vec *callers);

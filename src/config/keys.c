@@ -1,0 +1,172 @@
+#include "config/keys.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "config/syntax.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+enum kind {
+    FLAG,
+    LEVEL,
+    DESTINATION,
+    VERSION,
+    /* Lists. */
+    DIRECTORIES,
+    LIBRARIES,
+    SYMBOLS,
+    PATTERNS,
+};
+
+static const struct {
+    char name[12];
+    enum kind kind;
+    char fallback[8];
+} keys[KEY_COUNT] = {
+    [KEY_SEARCH] = {"search", DIRECTORIES, ""},
+    [KEY_LOG_LEVEL] = {"log_level", LEVEL, "info"},
+    [KEY_LOG_TO] = {"log_to", DESTINATION, "stderr"},
+    [KEY_SUBSTITUTE] = {"substitute", FLAG, "yes"},
+    [KEY_DISABLE] = {"disable", FLAG, "no"},
+    [KEY_USE] = {"use", LIBRARIES, ""},
+    [KEY_REQUIRE] = {"require", SYMBOLS, ""},
+    [KEY_MIN_VERSION] = {"min_version", VERSION, ""},
+    [KEY_DENY] = {"deny", FLAG, "no"},
+    [KEY_PROGRAM] = {"program", PATTERNS, ""},
+    [KEY_CALLER] = {"caller", PATTERNS, ""},
+};
+
+enum config_key keys_find(const char *name)
+{
+    enum config_key key = 0;
+
+    while (key < KEY_COUNT && !streq(keys[key].name, name))
+        key++;
+    return key;
+}
+
+bool keys_is_list(enum config_key key)
+{
+    return keys[key].kind >= DIRECTORIES;
+}
+
+static bool made_of(const char *text, const char *characters)
+{
+    return *text && !text[strspn(text, characters)];
+}
+
+static bool among(struct arena *arena, const char *word, const char *words)
+{
+    struct vec list = text_split(arena, words, " ");
+
+    return vec_has(&list, text_lower(arena, word));
+}
+
+/* A relative path would depend on each process's working directory. */
+static const char *absolute(struct arena *arena, const char *path)
+{
+    const char *home = secure_getenv("HOME");
+
+    if (text_after(path, "~/") && home && *home == '/')
+        return path_join(arena, home, path + 2);
+    return *path == '/' ? path : NULL;
+}
+
+/* Returns the item as it is kept, or NULL with `expected` set. */
+static const char *check(struct arena *arena, enum kind kind, const char *item,
+                         const char **expected)
+{
+    switch (kind) {
+    case FLAG:
+        *expected = "yes or no";
+        return among(arena, item, "yes true on 1")    ? "yes"
+               : among(arena, item, "no false off 0") ? "no"
+                                                      : NULL;
+    case LEVEL:
+        *expected = "off, info or debug";
+        return among(arena, item, "off info debug") ? text_lower(arena, item) : NULL;
+    case DESTINATION:
+        *expected = "stderr or an absolute path";
+        return among(arena, item, "stderr") ? "stderr" : absolute(arena, item);
+    case VERSION:
+        *expected = "a version such as 2.1";
+        return is_digit(*item) && made_of(item, DIGITS ".") && !strstr(item, "..") ? item : NULL;
+    case DIRECTORIES:
+        *expected = "an absolute path";
+        return absolute(arena, item);
+    case LIBRARIES:
+        *expected = "a soname or an absolute path (separate several with commas)";
+        return made_of(item, LETTERS DIGITS "._+-") ? item : absolute(arena, item);
+    case SYMBOLS:
+        *expected = "a symbol (separate several with commas)";
+        return made_of(item, LETTERS DIGITS "._$") ? item : NULL;
+    case PATTERNS:
+        *expected = "a pattern";
+        return *item ? item : NULL;
+    }
+    return NULL;
+}
+
+const char *keys_read(struct arena *arena, enum config_key key, const char *text, struct vec *items)
+{
+    enum kind kind = keys[key].kind;
+    const char *separators = kind == DIRECTORIES ? ",:" : kind == DESTINATION ? "" : ",";
+    struct vec given = {0};
+    const char *error = syntax_items(arena, text, separators, &given);
+
+    if (error)
+        return text_format(arena, "%s: %s", keys[key].name, error);
+    /* An empty `search` or `use` undoes an earlier file's. */
+    if (!given.n && kind != DIRECTORIES && kind != LIBRARIES)
+        return text_format(arena, "%s has no value", keys[key].name);
+    if (given.n > 1 && !keys_is_list(key))
+        return text_format(arena, "%s takes one value, not '%s'", keys[key].name, text);
+    vec_each(const char, item, &given) {
+        const char *kept = check(arena, kind, item, &error);
+
+        if (!kept)
+            return text_format(arena, "%s: '%s' is not %s", keys[key].name, item, error);
+        vec_push(arena, items, kept);
+    }
+    return NULL;
+}
+
+const char *config_key_name(enum config_key key)
+{
+    return keys[key].name;
+}
+
+const struct vec *config_list(const struct section *section, enum config_key key)
+{
+    static const struct vec none;
+
+    return section->values[key] ? &section->values[key]->items : &none;
+}
+
+const char *config_text(const struct section *section, enum config_key key)
+{
+    const struct vec *items = config_list(section, key);
+
+    return items->n ? items->at[0] : *keys[key].fallback ? keys[key].fallback : NULL;
+}
+
+bool config_flag(const struct section *section, enum config_key key)
+{
+    const char *text = config_text(section, key);
+
+    return text && streq(text, "yes");
+}
+
+struct log config_log(const struct config *config)
+{
+    const char *level = config_text(&config->settings, KEY_LOG_LEVEL);
+    const char *to = config_text(&config->settings, KEY_LOG_TO);
+
+    return (struct log){
+        .level = streq(level, "off")     ? LOG_OFF
+                 : streq(level, "debug") ? LOG_DEBUG
+                                         : LOG_INFO,
+        .path = *to == '/' ? to : NULL,
+    };
+}

@@ -1,0 +1,13 @@
+/* The keys of a rule file, and what each accepts. */
+#pragma once
+
+#include "config/config.h"
+
+/* Returns KEY_COUNT for an unknown name. */
+enum config_key keys_find(const char *name);
+
+bool keys_is_list(enum config_key key);
+
+/* Appends the checked items of `text`. Returns what is wrong with them, or NULL. */
+const char *keys_read(struct arena *arena, enum config_key key, const char *text,
+                      struct vec *items);

@@ -1,0 +1,32 @@
+/*
+ * Writes an alias: a small shared object that stands under one soname and symbol version for a
+ * library that has another. It needs its target by path, so the target keeps its own $ORIGIN.
+ */
+#pragma once
+
+#include "elf/elf.h"
+
+/* A version that every alias defines, and by which one is recognised. */
+#define ALIAS_MARK "CUDASHIM_ALIAS"
+
+struct alias {
+    const char *soname;
+    const char *target_path; /* NULL for an object with no content at all */
+    struct elf *target;
+    /*
+     * A version that the target lacks, or NULL. Each function that the target has under a version
+     * gets one jump under this one. The target's other symbols are reached through the dependency.
+     */
+    const char *version;
+    /* Functions that must not be reached. Calling one names it and exits with status 127. */
+    const struct vec *guarded;
+};
+
+/* Returns the object's bytes. */
+struct elf_span alias_write(struct arena *arena, const struct alias *alias);
+
+/* The path of the library for which `elf` stands, or NULL if it is no alias. */
+const char *alias_target(struct elf *elf);
+
+/* Whether a symbol can stand under another version: a function can, data cannot. */
+bool alias_can_jump(const Elf64_Sym *symbol);

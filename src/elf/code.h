@@ -1,0 +1,17 @@
+/* The machine code of an alias. Each writer fills CODE_SIZE bytes at offset `at` of `image`. */
+#pragma once
+
+#include <stddef.h>
+
+enum {
+    CODE_SIZE = 32
+};
+
+/* Jumps to the address stored at offset `slot`. */
+void code_jump(char *image, size_t at, size_t slot);
+
+/* Passes the message at offset `text` to the code at offset `stop`. */
+void code_guard(char *image, size_t at, size_t text, size_t length, size_t stop);
+
+/* Writes that message to standard error and exits with 127, as glibc does for a missing symbol. */
+void code_stop(char *image, size_t at);

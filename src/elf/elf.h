@@ -1,0 +1,109 @@
+/*
+ * The dynamic view of a shared object or executable, read as the loader reads it: through program
+ * headers. Every read of a file is bounds-checked, so any bytes at all are safe to pass.
+ */
+#pragma once
+
+#include <elf.h>
+
+#include "base/vec.h"
+
+#if defined(__x86_64__) && defined(__LP64__)
+#define ELF_MACHINE EM_X86_64
+#define ELF_ARCH "x86_64"
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#define ELF_MACHINE EM_AARCH64
+#define ELF_ARCH "aarch64"
+#else
+#error "cudashim supports x86-64 and little-endian aarch64"
+#endif
+
+enum elf_status {
+    ELF_OK,
+    ELF_EMPTY,
+    ELF_NOT_ELF,
+    ELF_FOREIGN, /* another class or machine: the one fault that glibc searches past */
+    ELF_TRUNCATED,
+    ELF_STATIC,
+    ELF_MALFORMED,
+};
+
+struct elf_span {
+    const char *data;
+    size_t size;
+};
+
+/* A version that an object defines, or needs from `file`. */
+struct elf_version {
+    const char *name;
+    const char *file;
+    unsigned index;
+    bool weak;
+};
+
+struct elf {
+    struct arena *arena;
+    struct elf_span file; /* empty for a loaded object */
+    const char *soname, *rpath, *runpath;
+    struct vec needed;
+    bool executable;
+    bool nodeflib;
+
+    /* Private. */
+    uintptr_t bias;
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+    struct elf_span strings, symbols, versym, gnu_hash, sysv_hash, verdef, verneed, rela, jmprel;
+    struct vec versions;
+    bool versions_read;
+};
+
+struct elf_symbol {
+    const char *name;
+    const struct elf_version *version; /* NULL if it has none */
+    const Elf64_Sym *raw;
+    bool hidden; /* not the default version of its name */
+};
+
+/* `data` is 8-byte aligned and outlives `elf`. */
+enum elf_status elf_read(struct elf *elf, struct arena *arena, const void *data, size_t size);
+
+/* Views an object that glibc has loaded, given its link map's l_addr and l_ld. */
+void elf_view(struct elf *elf, struct arena *arena, uintptr_t bias, const Elf64_Dyn *dynamic);
+
+/* Only its soname, or NULL; allocates nothing. */
+const char *elf_loaded_soname(uintptr_t bias, const Elf64_Dyn *dynamic);
+
+const char *elf_status_text(enum elf_status status);
+
+/* Whether `file` is the file from which `loaded` came, going by their dynamic strings. */
+bool elf_is_source(const struct elf *file, const struct elf *loaded);
+
+/* Every struct elf_version, defined or needed, except the base that names the file. */
+const struct vec *elf_versions(struct elf *elf);
+/* With `name` NULL: whether it defines any. */
+bool elf_defines_version(struct elf *elf, const char *name);
+
+/* The definition to which glibc would bind `name` at `version` (NULL: unversioned), or NULL. */
+const Elf64_Sym *elf_find(struct elf *elf, const char *name, const char *version);
+
+/* Lists of struct elf_symbol: what it must be given (weak references aside), and what it offers. */
+struct vec elf_imports(struct elf *elf);
+struct vec elf_exports(struct elf *elf);
+
+/*
+ * For each place where the file's constant data holds `prefix`, appends the printable text from
+ * there on, up to 64 bytes. Of more than 64 MiB of data, the first and last 32 are read.
+ * The data must be a mapping of a file.
+ */
+void elf_strings(const struct elf *elf, const char *prefix, struct vec *found);
+
+/* The one range test: `size` bytes at `offset`, if they lie within the span and are aligned. */
+const void *elf_at(struct elf_span span, uint64_t offset, uint64_t size, size_t alignment);
+
+#define elf_object_at(span, offset, type)                                                          \
+    ((const type *)elf_at(span, offset, sizeof(type), _Alignof(type)))
+#define elf_element(span, index, type) elf_object_at(span, (uint64_t)(index) * sizeof(type), type)
+
+/* A name from the dynamic string table, or NULL. */
+const char *elf_name(const struct elf *elf, uint64_t offset);

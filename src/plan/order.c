@@ -1,0 +1,91 @@
+/*
+ * The order of loading. Each supplied library is loaded on its own, without the search path of the
+ * module that needs it, so what it needs is loaded first: from the very files that were checked.
+ */
+#include "base/text.h"
+#include "plan/planner.h"
+
+enum {
+    DONE = -1U
+};
+
+struct walk {
+    struct planner *planner;
+    const struct edge *stuck;
+};
+
+static void add_load(struct planner *p, struct object *object, const struct step *alias)
+{
+    struct load *load = arena_new(p->arena, struct load);
+
+    vec_each(const struct load, earlier, &p->plan->loads)
+        if (earlier->object == object && earlier->alias == alias)
+            return;
+    *load = (struct load){object, alias};
+    vec_push(p->arena, &p->plan->loads, load);
+}
+
+/* Loading by path helps only if glibc will then know the object by the name that is needed. */
+static bool answers_to_name(const struct edge *edge)
+{
+    const char *soname = edge->to->object->elf->soname;
+
+    return soname && streq(soname, edge->name);
+}
+
+/*
+ * A node's `mark` is its depth while it is being visited. Returns the least depth of an unfinished
+ * node that it needs: a member of a cycle comes in with the first of them, through glibc's search.
+ */
+static unsigned visit(struct walk *w, struct node *node, unsigned depth)
+{
+    unsigned least = DONE;
+
+    if (node->mark || node->object->loaded)
+        return node->mark ? node->mark : DONE;
+    node->mark = depth;
+    vec_each(const struct edge, edge, &node->edges) {
+        /* A part that the library will find by itself can wait until it is wanted. */
+        if (edge->part)
+            continue;
+
+        unsigned below = depth > PLAN_MAX_DEPTH + 1 ? 1 : visit(w, edge->to, depth + 1);
+
+        if (below != DONE && (edge->step || depth > PLAN_MAX_DEPTH + 1))
+            w->stuck = edge;
+        if (below == DONE && !edge->to->object->loaded && (edge->step || answers_to_name(edge)))
+            add_load(w->planner, edge->to->object, NULL);
+        if (below == DONE && edge->step && step_needs_alias(edge->step))
+            add_load(w->planner, edge->to->object, edge->step);
+        least = below < least ? below : least;
+    }
+    node->mark = least < depth ? least : DONE;
+    return node->mark;
+}
+
+static void load_step(struct walk *w, const struct edge *edge)
+{
+    struct object *target = edge->to->object;
+
+    visit(w, edge->to, 1);
+    if (!target->loaded)
+        add_load(w->planner, target, NULL);
+    if (step_needs_alias(edge->step))
+        add_load(w->planner, target, edge->step);
+    /* Members of a cycle are loaded now. */
+    vec_each(struct node, node, &w->planner->closure->nodes)
+        if (node->mark)
+            node->mark = DONE;
+}
+
+const struct edge *order_loads(struct planner *p)
+{
+    struct walk w = {.planner = p};
+
+    vec_each(struct node, node, &p->closure->nodes)
+        node->mark = 0;
+    vec_each(const struct edge, edge, &p->closure->edges)
+        if (edge->step)
+            load_step(&w, edge);
+    return w.stuck;
+}

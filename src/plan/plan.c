@@ -1,0 +1,80 @@
+/* Finds a problem, sends it up the ladder, and looks again, until none is left. */
+#include "base/text.h"
+#include "plan/planner.h"
+
+const struct section *plan_rule(struct planner *p, const char *name, const struct object *needer)
+{
+    const char *path = needer ? needer->path : NULL;
+
+    return config_match(p->arena, machine_config(p->machine), name, &p->snapshot->programs,
+                        &(struct vec){(void **)&path, path != NULL, 1});
+}
+
+bool plan_complete(struct planner *p, const struct step *step, struct refusal *failure)
+{
+    struct problem problem;
+
+    while (problems_find(p, step, &problem))
+        if (!ladder_climb(p, &problem, failure))
+            return false;
+    return true;
+}
+
+static void refuse(struct planner *p, const struct refusal *refusal)
+{
+    vec_push(p->arena, &p->plan->refusals,
+             memcpy(arena_take(p->arena, sizeof(*refusal)), refusal, sizeof(*refusal)));
+}
+
+const struct plan *plan_make(struct machine *machine, const struct snapshot *snapshot)
+{
+    struct plan *plan = arena_new(machine->arena, struct plan);
+    struct planner p = {
+        .machine = machine, .arena = machine->arena, .snapshot = snapshot, .plan = plan};
+    struct refusal refusal;
+    const struct edge *cycle;
+
+    p.closure = closure_build(machine, snapshot, &plan->steps);
+    /* Going on after a refusal lets the advice cover everything at once. */
+    while (!plan_complete(&p, NULL, &refusal))
+        refuse(&p, &refusal);
+    plan->closure = p.closure;
+
+    if (plan->steps.n && !plan->refusals.n && (cycle = order_loads(&p))) {
+        plan->loads.n = 0;
+        refuse(&p, &(struct refusal){
+                       .name = cycle->name,
+                       .kind = PROBLEM_LIMIT,
+                       .needer = edge_needer(snapshot, cycle),
+                       .candidate = cycle->to->object,
+                       .reason = "its dependencies form a cycle, or too long a chain",
+                   });
+    }
+    return plan;
+}
+
+bool step_needs_alias(const struct step *step)
+{
+    const char *soname = step->target->elf->soname;
+
+    return (step->pair && step->pair->changed.n) ||
+           (step->linked && !(soname && streq(soname, step->name)));
+}
+
+struct alias step_alias(const struct step *step)
+{
+    static const struct vec none;
+
+    return (struct alias){
+        .soname = step->linked ? step->name : step->soname->full,
+        .target_path = step->target->path,
+        .target = step->target->elf,
+        .version = step->version,
+        .guarded = step->pair ? &step->pair->changed : &none,
+    };
+}
+
+bool step_is_idle(const struct step *step)
+{
+    return step->replaces && step->replaces->elf == step->target->elf && !step_needs_alias(step);
+}

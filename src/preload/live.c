@@ -1,0 +1,221 @@
+#include "preload/live.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+#include "base/text.h"
+#include "search/environment.h"
+#include "search/loader.h"
+
+#if defined(__x86_64__)
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#else
+#define FIRST_GLIBC "GLIBC_2.17"
+#endif
+
+__attribute__((visibility("hidden"))) dlopen_function shim_entry;
+
+dlopen_function *live_dlopen(void)
+{
+    static dlopen_function *_Atomic next;
+    dlopen_function *function = atomic_load_explicit(&next, memory_order_relaxed);
+
+    if (!function) {
+        function = (dlopen_function *)dlsym(RTLD_NEXT, "dlopen");
+        /* A wrapper of dlsym that precedes the shim makes the shim itself the next. */
+        if (function == shim_entry)
+            function = (dlopen_function *)dlvsym(RTLD_NEXT, "dlopen", FIRST_GLIBC);
+        atomic_store_explicit(&next, function, memory_order_relaxed);
+    }
+    return function;
+}
+
+static struct link_map *find_object(const void *address)
+{
+#if __GLIBC_PREREQ(2, 35)
+    struct dl_find_object found;
+
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+#else
+    struct link_map *map;
+    Dl_info info;
+
+    return dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP) ? map : NULL;
+#endif
+}
+
+static struct link_map *own_map(void)
+{
+    static struct link_map *map;
+
+    if (!map)
+        map = find_object((const void *)shim_entry);
+    return map;
+}
+
+static struct link_map *program_map(void)
+{
+    struct link_map *map = own_map();
+
+    while (map->l_prev)
+        map = map->l_prev;
+    return map;
+}
+
+struct link_map *live_caller(const void *address)
+{
+    struct link_map *map = find_object(address);
+
+    return map ? map : program_map();
+}
+
+bool live_in_base_namespace(struct link_map *map)
+{
+    Lmid_t namespace;
+
+    return dlinfo(map, RTLD_DI_LMID, &namespace) == 0 && namespace == LM_ID_BASE;
+}
+
+static bool any_holds(struct arena *arena, const struct vec *dirs, size_t first, const char *name)
+{
+    for (size_t i = first; i < dirs->n; i++)
+        if (fs_exists(arena, path_join(arena, dirs->at[i], name)) ||
+            loader_variant(arena, dirs->at[i], name))
+            return true;
+    return false;
+}
+
+bool live_same_search(struct arena *arena, struct link_map *caller, const char *name)
+{
+    struct vec theirs = {0}, ours = {0}, their_system = {0}, our_system = {0};
+    size_t common = 0;
+
+    loader_ask(arena, caller, &theirs, &their_system);
+    loader_ask(arena, own_map(), &ours, &our_system);
+    if (their_system.n != our_system.n)
+        return false;
+    while (theirs.n && ours.n && streq(theirs.at[theirs.n - 1], ours.at[ours.n - 1]))
+        theirs.n--, ours.n--;
+    while (common < theirs.n && common < ours.n && streq(theirs.at[common], ours.at[common]))
+        common++;
+    return !any_holds(arena, &theirs, common, name) && !any_holds(arena, &ours, common, name);
+}
+
+bool live_has_soname(const char *name)
+{
+    for (const struct link_map *map = program_map(); map; map = map->l_next) {
+        /* Nearly every library's file has its soname, so only those are looked into. */
+        const char *soname =
+            streq(path_base(map->l_name), name) ? elf_loaded_soname(map->l_addr, map->l_ld) : NULL;
+
+        if (soname && streq(soname, name))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * /proc/self/exe has its links resolved, which loses a virtual environment. The names by which the
+ * program was started keep it, but count only if they still lead to the same file.
+ */
+static void add_invocation(struct arena *arena, const char *name, const char *real,
+                           struct vec *programs)
+{
+    const char *start = environment_dir("PWD"), *path = name;
+
+    if (!name || !strchr(name, '/'))
+        return;
+    if (*name != '/') {
+        path = start ? path_join(arena, start, name) : NULL;
+        if (!path || !real || !fs_same(arena, path, real)) {
+            path = fs_absolute(arena, name);
+            if (!real || *path != '/' || fs_open_to_all(arena, path_dir(arena, path)))
+                return;
+        }
+    }
+    if (!vec_has(programs, path) && (!real || (!streq(path, real) && fs_same(arena, path, real))))
+        vec_push(arena, programs, path);
+}
+
+static void find_programs(struct arena *arena, struct vec *programs)
+{
+    const char *real = fs_readlink(arena, "/proc/self/exe");
+
+    add_invocation(arena, program_invocation_name, real, programs); /* A script's interpreter. */
+    add_invocation(arena, (const char *)getauxval(AT_EXECFN), real, programs);
+    if (real)
+        vec_push(arena, programs, real);
+}
+
+static struct object *view(struct arena *arena, const struct link_map *map)
+{
+    struct object *object = arena_new(arena, struct object);
+
+    *object =
+        (struct object){.path = map->l_name, .elf = arena_new(arena, struct elf), .loaded = true};
+    elf_view(object->elf, arena, map->l_addr, map->l_ld);
+    return object;
+}
+
+/* glibc keeps a relative path as it was given, and the process may have moved since. */
+static void anchor(struct machine *machine, struct object *object)
+{
+    const struct object *file = machine_object(machine, fs_absolute(machine->arena, object->path));
+
+    if (file && file->status == ELF_OK && elf_is_source(file->elf, object->elf))
+        object->path = file->path;
+}
+
+/* The shim's own search is the executable's RPATH followed by LD_LIBRARY_PATH as it was at start.
+ */
+static void find_dirs(struct machine *machine, struct link_map *caller, struct snapshot *snapshot)
+{
+    struct arena *arena = machine->arena;
+    struct loader_dirs *dirs = &snapshot->dirs;
+    struct object *program = snapshot->loaded.at[0];
+    struct vec shared = {0}, unused = {0};
+
+    loader_ask(arena, caller, &dirs->request, &unused);
+    loader_ask(arena, own_map(), &shared, &dirs->system);
+
+    const struct vec *rpath =
+        program->elf->rpath ? loader_own_dirs(machine, snapshot, program) : NULL;
+    struct vec variable = text_split(arena, secure_getenv("LD_LIBRARY_PATH"), ":;");
+
+    vec_each(const char, dir, &shared) {
+        bool in_rpath = rpath && vec_has(rpath, dir);
+
+        if (in_rpath)
+            vec_push(arena, &dirs->program, dir);
+        if (!in_rpath || vec_has(&variable, dir))
+            vec_push(arena, &dirs->environment, dir);
+    }
+}
+
+void live_snapshot(struct machine *machine, struct link_map *caller, struct snapshot *snapshot)
+{
+    struct arena *arena = machine->arena;
+    struct vec *programs = &snapshot->programs;
+
+    find_programs(arena, programs);
+    for (const struct link_map *map = program_map(); map; map = map->l_next) {
+        if (!map->l_ld)
+            continue;
+
+        struct object *object = view(arena, map);
+
+        if (!map->l_prev) {
+            object->path = programs->n ? programs->at[programs->n - 1] : program_invocation_name;
+            object->elf->executable = true;
+        }
+        if (map == caller)
+            snapshot->caller = object;
+        if (map == caller && *object->path != '/')
+            anchor(machine, object);
+        vec_push(arena, &snapshot->loaded, object);
+    }
+    find_dirs(machine, caller, snapshot);
+}

@@ -1,0 +1,26 @@
+/* Fills a snapshot from the running process. All but live_dlopen need the loader's lock. */
+#pragma once
+
+#include <link.h>
+
+#include "search/snapshot.h"
+
+typedef void *dlopen_function(const char *file, int mode);
+
+/* The dlopen that the shim stands in front of. */
+dlopen_function *live_dlopen(void);
+
+/* The object that holds `address`; as for glibc, the executable if there is none. */
+struct link_map *live_caller(const void *address);
+
+/* Whether the object is in the program's own namespace, not one of dlmopen's. */
+bool live_in_base_namespace(struct link_map *map);
+
+/* Whether glibc's search for the bare `name` would end alike for `caller` and for the shim. */
+bool live_same_search(struct arena *arena, struct link_map *caller, const char *name);
+
+/* Whether an object with that soname is loaded, so that glibc will not search at all. */
+bool live_has_soname(const char *name);
+
+/* Sets `caller`, `programs`, `dirs` and `loaded`. */
+void live_snapshot(struct machine *machine, struct link_map *caller, struct snapshot *snapshot);

@@ -1,0 +1,52 @@
+/*
+ * The list of loaded objects and their search paths may be read only under the loader's lock, and
+ * a lock of our own would deadlock against constructors that call dlopen. glibc offers no way to
+ * take it: dlinfo does not, and dl_iterate_phdr takes another, which fork leaves locked in the
+ * child. But dlsym holds it while it calls an indirect function's resolver, so jobs run there.
+ */
+#include "preload/lock.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stddef.h>
+
+struct task {
+    void (*job)(void *);
+    void *context;
+};
+
+/* Any other TLS model would allocate, and need ld.so. */
+static _Thread_local struct task *pending __attribute__((tls_model("initial-exec")));
+
+static void nothing(void)
+{
+}
+
+__attribute__((used)) static void (*resolve(void))(void)
+{
+    struct task *task = pending;
+
+    pending = NULL;
+    if (task) {
+        task->job(task->context);
+        task->job = NULL;
+    }
+    return nothing;
+}
+
+__attribute__((visibility("default"), ifunc("resolve"))) void cudashim_locked(void);
+
+bool lock_run(void (*job)(void *), void *context)
+{
+    struct task task = {job, context};
+    int cancel_state;
+
+    /* dlopen is no cancellation point, but open and write are. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pending = &task;
+    /* If the shim is loaded twice, this finds the first copy, and the second stands aside. */
+    (void)!dlsym(RTLD_DEFAULT, "cudashim_locked");
+    pending = NULL;
+    pthread_setcancelstate(cancel_state, NULL);
+    return !task.job;
+}

@@ -1,0 +1,16 @@
+/* What the shim keeps between calls. Lists only grow, by one atomic store, so fork is safe. */
+#pragma once
+
+#include "config/config.h"
+
+/* The path that a rescued name stands for, or NULL. */
+const char *memory_remap(const char *name);
+
+/* Returns a lasting copy of `path`, or NULL without memory. Needs the loader's lock. */
+const char *memory_add_remap(const char *name, const char *path);
+
+/* Keeps the names that rules are for, unless it has them already. Needs the loader's lock. */
+void memory_keep_rules(const struct config *config);
+
+/* False if rules have been read and none of them is for `name`. */
+bool memory_may_have_rule(const char *name);

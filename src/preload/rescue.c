@@ -1,0 +1,238 @@
+#include "preload/rescue.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "base/text.h"
+#include "plan/advice.h"
+#include "plan/closure.h"
+#include "plan/report.h"
+#include "preload/memfile.h"
+#include "preload/memory.h"
+#include "search/loader.h"
+
+struct job {
+    struct rescue *rescue;
+    struct machine machine;
+    struct snapshot snapshot;
+    struct log log;          /* off until the settings are read */
+    struct memfile *aliases; /* one for each load */
+    size_t alias_count;
+    int error;
+};
+
+static void say(struct job *job, const char *message)
+{
+    log_once(job->machine.arena, &job->log, message, message);
+}
+
+/* Returns whether the shim is enabled. */
+static bool read_settings(struct job *job)
+{
+    const struct config *config = machine_config(&job->machine);
+
+    memory_keep_rules(config);
+    if (config_flag(&config->settings, KEY_DISABLE))
+        return false;
+    job->log = config_log(config);
+    vec_each(const char, error, &config->errors)
+        say(job, error);
+    return true;
+}
+
+static void close_aliases(struct job *job)
+{
+    for (size_t i = 0; i < job->alias_count; i++)
+        memfile_close(&job->aliases[i]);
+    job->alias_count = 0;
+}
+
+/* Makes every alias before anything is loaded. Returns why one cannot be made, or NULL. */
+static const char *make_aliases(struct job *job, const struct plan *plan)
+{
+    struct arena *arena = job->machine.arena;
+
+    job->aliases = arena_alloc(arena, plan->loads.n * sizeof(*job->aliases));
+    job->alias_count = plan->loads.n;
+    for (size_t i = 0; i < plan->loads.n; i++) {
+        const struct load *load = plan->loads.at[i];
+
+        if (!load->alias)
+            continue;
+
+        struct alias alias = step_alias(load->alias);
+        const char *error =
+            memfile_create(arena, &job->aliases[i], alias.soname, alias_write(arena, &alias));
+
+        if (error) {
+            close_aliases(job);
+            return error;
+        }
+    }
+    return NULL;
+}
+
+static void refuse(struct job *job, const struct plan *plan)
+{
+    struct arena *arena = job->machine.arena;
+    struct rescue *rescue = job->rescue;
+    struct vec lines = {0};
+    /* Once anything had a candidate, each obstacle is worth knowing. */
+    bool loud = plan->steps.n;
+
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        loud |= !refusal->quiet;
+    if (!loud && !rescue->explain && job->log.level < LOG_DEBUG && !rescue->enforce)
+        return;
+
+    const char *advice = advice_command(&job->machine, &job->snapshot, &plan->refusals);
+
+    vec_each(const struct refusal, refusal, &plan->refusals) {
+        bool last = lines.n + 1 == plan->refusals.n;
+        const char *line = report_remedy(arena, refusal, last ? advice : NULL);
+
+        vec_push(arena, &lines, line);
+        if (loud || refusal->kind == PROBLEM_TOO_OLD)
+            say(job, line);
+        else
+            log_debug(arena, &job->log, line);
+        /* glibc would load the old copy, so it is given a name that explains why it must fail. */
+        if (refusal->kind == PROBLEM_TOO_OLD) {
+            const char *name =
+                text_format(arena, "%s (below min_version)", path_base(refusal->name));
+            const char *lasting = memory_add_remap(name, name);
+
+            rescue->name = lasting ? lasting : "(below min_version)";
+        }
+    }
+    rescue->refusal = text_join(arena, &lines, "\n");
+}
+
+/* Logs the steps that loading `load` completes. */
+static void log_steps(struct job *job, const struct plan *plan, const struct load *load)
+{
+    struct arena *arena = job->machine.arena;
+
+    vec_each(const struct step, step, &plan->steps) {
+        bool completed = step_needs_alias(step) ? load && load->alias == step
+                         : load ? !load->alias && load->object->elf == step->target->elf
+                                : step->target->loaded;
+
+        if (completed && !step_is_idle(step))
+            log_once(arena, &job->log, path_join(arena, step->name, object_real_path(step->target)),
+                     report_step(arena, step));
+    }
+}
+
+static void carry_out(struct job *job, const struct plan *plan)
+{
+    struct arena *arena = job->machine.arena;
+    struct rescue *rescue = job->rescue;
+    const struct step *direct = ((const struct edge *)plan->closure->edges.at[0])->step;
+    const char *result = direct ? direct->target->path : NULL;
+
+    for (size_t i = 0; i < plan->loads.n; i++) {
+        const struct load *load = plan->loads.at[i];
+        const char *path = load->alias ? job->aliases[i].path : load->object->path;
+        bool requested =
+            direct && (load->alias == direct || load->object->elf == direct->target->elf);
+        /* Pinned, as the name must go on meaning this object. The repeated call makes it global. */
+        int mode = RTLD_NODELETE | (rescue->mode & RTLD_DEEPBIND) |
+                   (requested ? rescue->mode & RTLD_BINDING_MASK : RTLD_LAZY);
+
+        if (!live_dlopen()(path, mode)) {
+            rescue->refusal = text_format(arena, "%s not rescued: %s", rescue->file, dlerror());
+            say(job, rescue->refusal);
+            return;
+        }
+        log_steps(job, plan, load);
+        if (direct && load->alias == direct)
+            result = path;
+    }
+    log_steps(job, plan, NULL);
+    if (result && (result = memory_add_remap(rescue->file, result)))
+        rescue->name = result;
+}
+
+/* Where glibc has not failed yet, a plan that rests on a guess could change a load that works. */
+static bool rests_on_guess(struct job *job, const struct plan *plan)
+{
+    if (job->snapshot.failed)
+        return false;
+    vec_each(const struct edge, edge, &plan->closure->edges)
+        if (!(edge->to && edge->to->object->loaded) && !strchr(edge->name, '/') &&
+            loader_unsure(job->machine.arena, edge_dirs(&job->snapshot, edge), edge->name))
+            return true;
+    return false;
+}
+
+/* Whether the failure is of a name that neither a rule nor the catalog knows. */
+static bool is_foreign(struct job *job)
+{
+    const struct rescue *rescue = job->rescue;
+    const char *name = rescue->unfound;
+
+    if (!name || catalog_name(&job->machine.catalog, name)->library || rescue->explain)
+        return false;
+    if (memory_may_have_rule(name) && !read_settings(job))
+        return true;
+    return !memory_may_have_rule(name);
+}
+
+static void run(void *context)
+{
+    struct job *job = context;
+    struct rescue *rescue = job->rescue;
+    struct snapshot *snapshot = &job->snapshot;
+
+    if (is_foreign(job))
+        return;
+    *snapshot = (struct snapshot){
+        .request = rescue->file,
+        .failed = rescue->failed,
+        .unfound = rescue->unfound,
+        .lazy = (rescue->mode & RTLD_BINDING_MASK) == RTLD_LAZY,
+        .enforce = rescue->enforce,
+    };
+    live_snapshot(&job->machine, rescue->caller, snapshot);
+
+    const struct plan *plan = plan_make(&job->machine, snapshot);
+
+    if ((!plan->steps.n && !plan->refusals.n) || !read_settings(job) || rests_on_guess(job, plan))
+        return;
+    if ((snapshot->no_alias = make_aliases(job, plan)))
+        plan = plan_make(&job->machine, snapshot);
+    if (job->log.level >= LOG_DEBUG)
+        vec_each(const struct verdict, verdict, &plan->verdicts)
+            log_debug(job->machine.arena, &job->log, report_verdict(job->machine.arena, verdict));
+    if (plan->refusals.n)
+        refuse(job, plan);
+    else
+        carry_out(job, plan);
+}
+
+static void report_failure(void *context)
+{
+    struct job *job = context;
+    struct arena *arena = job->machine.arena;
+
+    job->rescue->refusal = text_format(arena, "%s not rescued: %s%s%s", job->rescue->file,
+                                       arena->subject ? arena->subject : "",
+                                       arena->subject ? ": " : "", strerror(job->error));
+    say(job, job->rescue->refusal);
+}
+
+void rescue_run(struct arena *arena, struct rescue *rescue)
+{
+    struct job job = {.rescue = rescue};
+
+    rescue->name = rescue->file;
+    machine_init(&job.machine, arena);
+
+    bool finished = arena_run(arena, run, &job);
+
+    close_aliases(&job);
+    job.error = arena->error;
+    if (!finished)
+        arena_run(arena, report_failure, &job);
+}

@@ -1,0 +1,154 @@
+#include "search/copies.h"
+
+#include "base/text.h"
+#include "elf/alias.h"
+#include "search/package.h"
+
+/* "libcublas.so.12.4.5.8" asks for that file, where "libcublas.so.12" asks for a soname. */
+static bool names_a_file(const struct libname *name)
+{
+    return !name->hashed && !streq(name->full, name->soname);
+}
+
+bool copies_wanted(struct machine *machine, const struct query *query, struct object *object)
+{
+    const struct libname *name = object_name(machine, object);
+
+    if (query->any_version)
+        return streq(name->stem, query->name->stem);
+    return streq(name->soname, query->name->soname) &&
+           (!names_a_file(query->name) || streq(path_base(object->path), query->name->full));
+}
+
+/* A file's name need not continue its soname (libcudart.so.11.8.89), but may rule it out. */
+static bool worth_opening(struct copies *c, const char *file)
+{
+    struct catalog *catalog = &c->machine->catalog;
+    const struct libname *wanted = c->query.name;
+    const char *rest = text_after(file, wanted->stem);
+
+    if (!rest || (*rest && *rest != '.' && *rest != '-'))
+        return false;
+
+    const struct libname *name = catalog_name(catalog, file);
+
+    return streq(name->stem, wanted->stem) &&
+           (c->query.any_version || streq(name->soname, wanted->soname) ||
+            !catalog_releases(catalog, name).n);
+}
+
+static void consider(struct copies *c, const struct place *place, const char *path)
+{
+    struct arena *arena = c->machine->arena;
+    struct object *object = machine_object(c->machine, path);
+
+    if (!object || alias_target(object->elf) || !copies_wanted(c->machine, &c->query, object))
+        return;
+    vec_each(const struct elf, seen, &c->seen)
+        if (seen == object->elf)
+            return;
+
+    struct copy *copy = arena_new(arena, struct copy);
+    const char *real = place->trusted ? path : fs_follow(arena, path);
+
+    *copy = (struct copy){object, object_name(c->machine, object), c->next_tier - 1, false};
+    copy->exposed = !place->trusted &&
+                    (fs_open_to_all(arena, path) || (real != path && fs_open_to_all(arena, real)));
+    /* A trusted place further on may hold the same file. */
+    if (!copy->exposed)
+        vec_push(arena, &c->seen, object->elf);
+    vec_push(arena, &c->ready, copy);
+}
+
+static void gather(struct copies *c, const struct place *place, const char *dir)
+{
+    struct arena *arena = c->machine->arena;
+    const struct vec *entries = fs_list(&c->machine->fs, dir);
+    struct vec files = {0}, sonames = {0}, others = {0};
+    char first = *c->query.name->stem;
+
+    vec_each(const struct dirent64, entry, entries)
+        if (*entry->d_name == first && worth_opening(c, entry->d_name))
+            vec_push(arena, &files, entry->d_name);
+    vec_sort(&files);
+    /* Of a file's names, the soname is the one to load it by and to show. */
+    vec_each(const char, file, &files) {
+        const struct libname *name = catalog_name(&c->machine->catalog, file);
+
+        vec_push(arena, *name->version && !names_a_file(name) ? &sonames : &others, file);
+    }
+    vec_extend(arena, &sonames, &others);
+    vec_each(const char, file, &sonames)
+        consider(c, place, path_join(arena, dir, file));
+}
+
+static void visit(struct copies *c, const struct place *place)
+{
+    struct vec dirs = {0};
+
+    if (!place->below)
+        vec_push(c->machine->arena, &dirs, place->root);
+    else if (fs_exists(c->machine->arena, place->root))
+        vec_each(const char, pattern, place->below)
+            fs_glob(&c->machine->fs, place->root, pattern, &dirs);
+    vec_each(const char, dir, &dirs)
+        gather(c, place, dir);
+}
+
+static bool better(struct copies *c, const struct copy *a, const struct copy *b)
+{
+    struct machine *machine = c->machine;
+    unsigned generation = c->query.generation;
+    int majors = version_compare(a->name->version, b->name->version);
+
+    if (generation) {
+        bool fits = package_generation(machine, a->object) == generation;
+
+        if (fits != (package_generation(machine, b->object) == generation))
+            return fits;
+    }
+    if (!streq(a->name->soname, b->name->soname))
+        return c->query.lowest_major ? majors < 0 : majors > 0;
+    return version_compare(package_version(machine, a->object),
+                           package_version(machine, b->object)) > 0;
+}
+
+/* Insertion, which keeps equals in the order of their places. */
+static void sort(struct copies *c)
+{
+    void **at = c->ready.at;
+
+    for (size_t i = 1; i < c->ready.n; i++) {
+        void *copy = at[i];
+        size_t j = i;
+
+        for (; j > 0 && better(c, copy, at[j - 1]); j--)
+            at[j] = at[j - 1];
+        at[j] = copy;
+    }
+}
+
+/* Fills `ready` from the next place and those as near; returns false when none is left. */
+static bool advance(struct copies *c)
+{
+    while (c->next_place == c->places.n) {
+        if (c->next_tier == (c->query.given_only ? TIER_GIVEN + 1 : TIER_COUNT))
+            return false;
+        c->places = places_list(c->machine, c->snapshot, &c->query, c->next_tier++);
+        c->next_place = 0;
+    }
+    c->ready.n = c->next_ready = 0;
+    do
+        visit(c, c->places.at[c->next_place++]);
+    while (c->next_place < c->places.n && ((struct place *)c->places.at[c->next_place])->as_near);
+    sort(c);
+    return true;
+}
+
+const struct copy *copies_next(struct copies *copies)
+{
+    while (copies->next_ready == copies->ready.n)
+        if (!advance(copies))
+            return NULL;
+    return copies->ready.at[copies->next_ready++];
+}

@@ -1,0 +1,91 @@
+#include "search/machine.h"
+
+#include "base/text.h"
+#include "config/builtin.h"
+#include "elf/alias.h"
+
+void machine_init(struct machine *machine, struct arena *arena)
+{
+    *machine = (struct machine){.arena = arena, .fs.arena = arena, .catalog.arena = arena};
+}
+
+const struct config *machine_config(struct machine *machine)
+{
+    if (!machine->config)
+        machine->config = config_load(&machine->fs);
+    return machine->config;
+}
+
+struct vec machine_places(struct machine *machine, const char *key)
+{
+    if (!machine->places.n)
+        machine->places = builtin_section(machine->arena, builtin_places, "places");
+
+    struct vec list = builtin_list(machine->arena, &machine->places, key);
+
+    for (size_t i = 0; i < list.n; i++)
+        if (strchr(list.at[i], '{'))
+            list.at[i] = text_replace(machine->arena, list.at[i], "{arch}", ELF_ARCH);
+    return list;
+}
+
+struct object *machine_object(struct machine *machine, const char *path)
+{
+    static char absent;
+    struct arena *arena = machine->arena;
+    void **slot = map_slot(arena, &machine->objects, path);
+    struct stat status;
+
+    if (*slot)
+        return *slot == &absent ? NULL : *slot;
+    path = text_copy(arena, path);
+    *slot = &absent;
+    if (!fs_open(arena, path, &status))
+        return NULL;
+
+    struct object *object = *slot = arena_new(arena, struct object);
+    void **first = map_slot(arena, &machine->files,
+                            text_format(arena, "%lx:%lx", status.st_dev, status.st_ino));
+
+    if (*first) {
+        const struct object *same = *first;
+
+        fs_close(arena);
+        *object = (struct object){.path = path, .elf = same->elf, .status = same->status};
+        return object;
+    }
+
+    struct fs_file file = fs_map_open(arena, path, &status);
+
+    *first = object;
+    object->path = path;
+    object->elf = arena_new(arena, struct elf);
+    object->status = elf_read(object->elf, arena, file.data, file.size);
+    return object;
+}
+
+const struct libname *object_name(struct machine *machine, struct object *object)
+{
+    if (!object->name)
+        object->name = catalog_name(&machine->catalog,
+                                    object->elf->soname ? object->elf->soname : object->path);
+    return object->name;
+}
+
+const struct vec *object_imports(struct machine *machine, struct object *object)
+{
+    if (!object->imports) {
+        struct vec *imports = arena_new(machine->arena, struct vec);
+
+        *imports = elf_imports(object->elf);
+        object->imports = imports;
+    }
+    return object->imports;
+}
+
+const char *object_real_path(struct object *object)
+{
+    const char *target = alias_target(object->elf);
+
+    return target ? target : object->path;
+}
