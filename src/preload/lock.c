@@ -15,8 +15,10 @@ struct task {
     void *context;
 };
 
-/* Any other TLS model would allocate, and need ld.so. */
-static _Thread_local struct task *pending __attribute__((tls_model("initial-exec")));
+/*
+ * Volatile, as dlsym is declared never to call back. Any other TLS model would allocate.
+ */
+static _Thread_local struct task *volatile pending __attribute__((tls_model("initial-exec")));
 
 static void nothing(void)
 {
