@@ -16,7 +16,8 @@ CUBLAS_STATUS_NOT_INITIALIZED=1
 reaches_cublas() {
     venv "ctranslate2-$1" numpy "cublas-$3"
     rescues "Library libcublas.so.$2 is not found or cannot be loaded" "${PROBE[@]}" "$CALL_CUBLAS"
-    [ "$output" = "$CUBLAS_STATUS_NOT_INITIALIZED" ]
+    contains "$output" "Loaded cuBLAS library version $3."
+    [ "${lines[-1]}" = "$CUBLAS_STATUS_NOT_INITIALIZED" ]
     logged 1 "libcublas.so.$2 -> $SITE/nvidia/*/libcublas.so.$3 *for libctranslate2*"
     logged 1 '*'
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2154 # bats's `run` sets $stderr.
-# onnxruntime opens its CUDA provider, which is linked to seven of NVIDIA's libraries. With no GPU,
+# onnxruntime opens its CUDA provider, which is linked to six of NVIDIA's libraries. With no GPU,
 # a provider that loaded reports cudart's error; either way the session then runs on the CPU.
 
 load ../real/common
@@ -23,16 +23,15 @@ provider_loads() {
 }
 
 @test "onnxruntime's CUDA provider loads from wheels that are off the path" {
-    venv onnxruntime numpy {cudart,cublas,cufft,curand,nvrtc}-12 cudnn-9
+    venv onnxruntime numpy {cudart,cublas,cufft,curand}-12 cudnn-9
     provider_loads
-    for name in libcublas{,Lt}.so.12 libcudart.so.12 libcudnn.so.9 libcufft.so.11 \
-        libcurand.so.10 libnvrtc.so.12; do
+    for name in libcu{blas,blasLt,dart}.so.12 libcudnn.so.9 libcufft.so.11 libcurand.so.10; do
         logged 1 "$name -> $SITE/nvidia/*/lib/$name *"
     done
 }
 
 @test "onnxruntime for CUDA 12 on 13 is refused, and loads once the advice is followed" {
-    venv onnxruntime numpy {cudart,cublas,cufft,curand,nvrtc}-13 cudnn-9
+    venv onnxruntime numpy {cudart,cublas,cufft,curand}-13 cudnn-9
     succeeds shimmed "${PROBE[@]}" "$RUN_MODEL"
     contains "$stderr" "$NOT_LOADED"
     logged 0 '* -> /*'

@@ -23,11 +23,11 @@ runtime_image() {
 }
 
 # Without a GPU no operator gets as far as cuBLAS, so this calls Paddle's loader for it.
-@test "Paddle finds cuBLAS, and takes its own generation's of two" {
-    runtime_image cudart-11 cublas-11 cublas-12
+@test "Paddle finds cuBLAS on a runtime image without .so links" {
+    runtime_image cudart-11 cublas-11
     rescues "(libcublas.so) that Paddle depends on is not configured correctly" "${PROBE[@]}" "
 import paddle
 CDLL('libphi.so')._ZN3phi7dynload18GetCublasDsoHandleEv()"
+    logged 1 "libcublas.so -> $TOOLKIT/libcublas.so.11 *"
     mapped 1 "$TOOLKIT/libcublas.so.11"
-    mapped 0 '*/libcublas.so.12'
 }

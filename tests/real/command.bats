@@ -24,6 +24,16 @@ cublas_11_program_on_13() {
     run -1 sandbox "$CUDASHIM" check --strict "$WORK/program"
 }
 
+@test "run: the advice works for a program that has no Python or conda environment" {
+    build program cudart.c "cudart-12 cublas-12" -l:libcublas.so.12 -l:libcudart.so.12
+    toolkit cudart-13 cublas-13
+    fails_with "cannot open shared object file" sandbox "$CUDASHIM" run "$WORK/program"
+
+    follow_advice
+    succeeds sandbox "$CUDASHIM" run "$WORK/program"
+    [ "$output" = "cudart 12, cuBLAS 13" ]
+}
+
 @test "link: after ldconfig, that program starts with no preload" {
     cublas_11_program_on_13
     mkdir "$ROOT/usr/local/lib"

@@ -12,6 +12,7 @@ TOOLKIT=/usr/local/cuda/lib64
 setup() {
     WORK=$(package_scratch)
     ROOT=$WORK/root
+    VENV=
     PROBE=("$PYTHON" "$FIXTURES/probe.py")
 }
 
@@ -73,8 +74,7 @@ succeeds() {
 
 # fails_with TEXT CMD...
 fails_with() {
-    run --separate-stderr "${@:2}"
-    ((status != 0))
+    run ! --separate-stderr "${@:2}"
     contains "$output$stderr" "$1"
 }
 
@@ -133,14 +133,15 @@ mapped() {
     count_is "$1" "$2" <"$WORK/home/mapped"
 }
 
-# follow_advice: runs the install command in the last refusal, on $VENV or $CONDA_ENV.
+# follow_advice: runs the one install command in the last refusal, as it was printed.
 follow_advice() {
     local advice
-    advice=$(sed -n 's/^cudashim: .*; try: //p' <<<"$stderr" | sort -u)
-    # shellcheck disable=SC2317 # The advice calls these.
+    advice=$(sed -n 's/^cudashim: .* try: //p' <<<"$stderr")
+    count_is 1 '* install *' <<<"$advice"
+    [[ -z $VENV ]] || "$VENV/bin/python" -m ensurepip
     (
-        pip() { "$PYTHON" -m pip --python "$VENV/bin/python" "$@"; }
-        conda() { CONDA_PKGS_DIRS=$WORK/download micromamba "$@" --yes --prefix "$CONDA_ENV"; }
-        [[ $advice =~ ^(pip|conda)\ install\  ]] && eval "$advice"
+        # shellcheck disable=SC2317 # The advice calls it.
+        conda() { CONDA_PKGS_DIRS=$WORK/download micromamba "$@" --yes; }
+        PATH=${PYTHON%/*}:$PATH eval "$advice"
     )
 }

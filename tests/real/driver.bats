@@ -94,19 +94,24 @@ stubs() {
     [ "$output" = 12 ]
 }
 
+# passes_over_stubs_in DIR
+passes_over_stubs_in() {
+    local name
+    for name in libcuda.so libcuda.so.1 libcublas.so libcublas.so.11 libcublas.so.12; do
+        refuses "$name" CUDASHIM_SEARCH="$1" "${PROBE[@]}" "CDLL('$name')"
+        logged 1 "$name not replaced by $1/*: *stub*"
+    done
+}
+
 @test "the toolkit's stubs are never taken" {
     stubs
-    for name in libcuda.so libcuda.so.1 libcublas.so libcublas.so.11 libcublas.so.12; do
-        refuses "$name" CUDASHIM_SEARCH="$TOOLKIT/stubs" "${PROBE[@]}" "CDLL('$name')"
-    done
+    passes_over_stubs_in "$TOOLKIT/stubs"
 }
 
 @test "a stub that was moved out of stubs/ is still known for one" {
     stubs
     mv "$ROOT$TOOLKIT/stubs" "$WORK/copies"
-    for name in libcuda.so.1 libcublas.so.12; do
-        refuses "$name" CUDASHIM_SEARCH="$WORK/copies" "${PROBE[@]}" "CDLL('$name')"
-    done
+    passes_over_stubs_in "$WORK/copies"
 }
 
 @test "the real driver and cuBLAS win over nearer stubs" {

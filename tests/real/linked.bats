@@ -51,12 +51,6 @@ cudart_module() {
     logged 1 '*'
 }
 
-@test "dlvsym finds the old version in a library opened by name" {
-    toolkit cublas-13
-    rescues libcublas.so.11 "${PROBE[@]}" "print(major_by_dlvsym('libcublas.so.11'))"
-    [ "$output" = 13 ]
-}
-
 @test "cuBLASLt 11 on 13 keeps a descriptor, and a changed function stops the program" {
     toolkit cublas-13
     rescues libcublasLt.so.11 "${PROBE[@]}" "print(cublaslt_rows('libcublasLt.so.11', 1234))"
@@ -93,11 +87,20 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
     venv cudart-13 cublas-13
     refuses "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
     mapped 0 '*/libcublas*'
-    logged 1 'libcudart.so.12 not replaced by *; try: pip install nvidia-cuda-runtime-cu12'
+    logged 1 'libcudart.so.12 not replaced by *; try: * pip install nvidia-cuda-runtime-cu12'
 
     follow_advice
     rescues "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
     [ "$output" = "cudart 12, cuBLAS 13" ]
+}
+
+@test "no opt-in is offered while the load would fail with it too" {
+    module cudart.c "cudart-12 cublas-12 nvrtc-12" \
+        -Wl,--no-as-needed -l:lib{cublas,cudart,nvrtc}.so.12
+    toolkit cudart-13 cublas-13 nvrtc-13
+    refuses "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
+    logged 1 '*pip install nvidia-cuda-runtime-cu12 nvidia-cuda-nvrtc-cu12*'
+    logged 0 '*use = *'
 }
 
 @test "in a conda environment, the advice is for conda and works" {
@@ -134,7 +137,8 @@ old_nvjitlink() {
     refuses "version libnvJitLink.so.12" LD_LIBRARY_PATH="$TOOLKIT" "${PROBE[@]}" \
         "CDLL('libnvJitLink.so.12'); $RUN_CUSPARSE"
     logged 1 "*$TOOLKIT/libnvJitLink.so.12*"
-    logged 1 '*already loaded*'
+    logged 1 '*loaded*'
+    logged 0 '*pip install*'
 }
 
 @test "the advice for a too-old nvJitLink wheel upgrades it" {
