@@ -49,3 +49,20 @@ shim = shared_library(
   ],
   install: true,
 )
+
+# The command finds the shim relative to itself, so an installation can be moved.
+bindir_up = ''
+foreach component : get_option('bindir').split('/')
+  bindir_up += '../'
+endforeach
+
+cudashim = executable(
+  'cudashim',
+  cli_sources,
+  c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(bindir_up + get_option('libdir')),
+  include_directories: includes,
+  link_with: core,
+  dependencies: [inih, jansson, dl],
+  link_args: '-Wl,--gc-sections',
+  install: true,
+)

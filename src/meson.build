@@ -37,6 +37,7 @@ core = static_library(
     'search/copies.c',
     'search/driver.c',
     'search/environment.c',
+    'search/flaw.c',
     'search/ldcache.c',
     'search/loader.c',
     'search/machine.c',
@@ -72,3 +73,22 @@ preload_sources = files(
 )
 exports = files('preload/exports.map')
 exports_path = meson.current_source_dir() / 'preload/exports.map'
+
+cli_sources = files(
+  'cli/audit.c',
+  'cli/cache.c',
+  'cli/check.c',
+  'cli/config.c',
+  'cli/context.c',
+  'cli/entry.c',
+  'cli/explain.c',
+  'cli/findings.c',
+  'cli/link.c',
+  'cli/list.c',
+  'cli/main.c',
+  'cli/manifest.c',
+  'cli/outcomes.c',
+  'cli/output.c',
+  'cli/run.c',
+  'cli/survey.c',
+)

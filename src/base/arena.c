@@ -35,11 +35,13 @@ bool arena_run(struct arena *arena, void (*job)(void *), void *context)
     jmp_buf escape;
 
     arena->escape = &escape;
-    arena->error = 0;
-    if (setjmp(escape) == 0)
-        job(context);
+    if (setjmp(escape) != 0) {
+        arena->escape = outer;
+        return false;
+    }
+    job(context);
     arena->escape = outer;
-    return arena->error == 0;
+    return true;
 }
 
 void arena_fail(struct arena *arena, int error, const char *subject)

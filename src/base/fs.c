@@ -155,6 +155,25 @@ const char *fs_absolute(struct arena *arena, const char *path)
     return streq(path, ".") ? cwd : path_join(arena, cwd, path);
 }
 
+const char *fs_tidy(struct arena *arena, const char *path)
+{
+    if (*path != '/' || (!strstr(path, "/../") && !strstr(path, "/./")))
+        return path;
+
+    struct vec components = text_split(arena, path, "/"), kept = {0};
+
+    vec_each(const char, component, &components) {
+        if (streq(component, ".."))
+            kept.n -= kept.n > 0;
+        else if (*component && !streq(component, "."))
+            vec_push(arena, &kept, component);
+    }
+
+    const char *tidy = path_join(arena, "/", text_join(arena, &kept, "/"));
+
+    return fs_same(arena, tidy, path) ? tidy : path;
+}
+
 bool fs_open_to_all(struct arena *arena, const char *path)
 {
     struct stat status;

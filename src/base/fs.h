@@ -43,6 +43,9 @@ const char *fs_follow(struct arena *arena, const char *path);
 /* Prefixes a relative path with the working directory, if there is one. */
 const char *fs_absolute(struct arena *arena, const char *path);
 
+/* The path without "." and "..", if it still leads to the same file. */
+const char *fs_tidy(struct arena *arena, const char *path);
+
 /* Whether every user could replace `path`: it, its directory or one above is open to all. */
 bool fs_open_to_all(struct arena *arena, const char *path);
 

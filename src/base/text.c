@@ -20,13 +20,18 @@ bool text_ends(const char *text, const char *suffix)
 }
 
 /* FNV-1a. */
-uint64_t text_hash(const char *text)
+uint64_t bytes_hash(const char *data, size_t size)
 {
     uint64_t hash = 0xcbf29ce484222325;
 
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ (unsigned char)data[i]) * 0x100000001b3;
     return hash;
+}
+
+uint64_t text_hash(const char *text)
+{
+    return bytes_hash(text, strlen(text));
 }
 
 char *text_slice(struct arena *arena, const char *text, size_t length)

@@ -22,6 +22,8 @@ static inline bool is_digit(char c)
 /* Returns what follows `prefix` in `text`, or NULL if `text` does not begin with it. */
 const char *text_after(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
+/* Link directories record these values, so the function must never change. */
+uint64_t bytes_hash(const char *data, size_t size);
 uint64_t text_hash(const char *text);
 
 char *text_copy(struct arena *arena, const char *text);

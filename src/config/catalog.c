@@ -120,6 +120,24 @@ const struct libname *catalog_compose(struct catalog *catalog, const char *stem,
     return catalog_name(catalog, compose(catalog->arena, stem, version));
 }
 
+const struct libname *catalog_mentioned(struct catalog *catalog, const char *text)
+{
+    const char *suffix = strstr(text, ".so"), *end = suffix ? suffix + strlen(".so") : NULL;
+
+    if (!end || memchr(text, '/', (size_t)(end - text)))
+        return NULL;
+    while (end[0] == '.' && is_digit(end[1]))
+        end += 1 + strspn(end + 1, DIGITS);
+    /* "libcublas.so." and "libcublas.so.%d" are waiting for a version. */
+    if (end[-1] == 'o' && *end == '.')
+        return NULL;
+
+    const struct libname *name =
+        catalog_name(catalog, text_slice(catalog->arena, text, (size_t)(end - text)));
+
+    return name->library ? catalog_name(catalog, name->soname) : NULL;
+}
+
 bool catalog_is_link_name(const struct libname *name)
 {
     if (!name->library || *name->version)
@@ -128,6 +146,12 @@ bool catalog_is_link_name(const struct libname *name)
         if (!*release->version)
             return false;
     return true;
+}
+
+bool catalog_related(const struct libname *a, const struct libname *b)
+{
+    return a->library && b->library && a->library != b->library && a->library->family &&
+           b->library->family && streq(a->library->family, b->library->family) && !b->hashed;
 }
 
 struct vec catalog_releases(struct catalog *catalog, const struct libname *name)

@@ -43,8 +43,14 @@ const struct libname *catalog_name(struct catalog *catalog, const char *name);
 const struct libname *catalog_compose(struct catalog *catalog, const char *stem,
                                       const char *version);
 
+/* The known soname or ".so" name with which a string found in a binary begins, or NULL. */
+const struct libname *catalog_mentioned(struct catalog *catalog, const char *text);
+
 /* Whether `name` is a ".so" link's name, rather than a soname. */
 bool catalog_is_link_name(const struct libname *name);
+
+/* Whether they are different libraries of one family. A hashed `b` is private to its wheel. */
+bool catalog_related(const struct libname *a, const struct libname *b);
 
 /* The releases that have this soname: one per generation. */
 struct vec catalog_releases(struct catalog *catalog, const struct libname *name);

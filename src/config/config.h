@@ -66,6 +66,9 @@ bool config_flag(const struct section *section, enum config_key key);
 
 struct log config_log(const struct config *config);
 
+/* Gives `into` each value that `from` has. */
+void config_merge(struct section *into, const struct section *from);
+
 /* Merges the rules that apply to `name`, given the paths by which the program and caller go. */
 const struct section *config_match(struct arena *arena, const struct config *config,
                                    const char *name, const struct vec *programs,

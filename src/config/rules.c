@@ -54,7 +54,7 @@ static void set(struct parser *p, unsigned line, enum config_key key, const char
         p->section->values[key] = value;
 }
 
-static void merge(struct section *into, const struct section *from)
+void config_merge(struct section *into, const struct section *from)
 {
     for (enum config_key key = 0; key < KEY_COUNT; key++)
         if (from->values[key])
@@ -64,7 +64,7 @@ static void merge(struct section *into, const struct section *from)
 static void end_section(struct parser *p)
 {
     if (p->section && p->settings)
-        merge(&p->config->settings, p->section);
+        config_merge(&p->config->settings, p->section);
     else if (p->section && !p->faulty)
         vec_push(p->arena, &p->config->rules, p->section);
 }
@@ -172,7 +172,7 @@ const struct section *config_match(struct arena *arena, const struct config *con
     vec_each(const struct section, rule, &config->rules) {
         if (text_matches(rule->name, name) && admits(rule->values[KEY_PROGRAM], programs) &&
             admits(rule->values[KEY_CALLER], callers)) {
-            merge(merged, rule);
+            config_merge(merged, rule);
             merged->name = rule->name;
         }
     }

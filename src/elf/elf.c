@@ -91,6 +91,7 @@ static bool read_tables(struct elf *elf, struct elf_span dynamic)
         else if (entry->d_tag == DT_FLAGS_1) {
             elf->executable |= (value & DF_1_PIE) != 0;
             elf->nodeflib = value & DF_1_NODEFLIB;
+            elf->binds_now = value & DF_1_NOW;
         }
     }
     /* With its last byte zero, every offset within the string table starts a string. */

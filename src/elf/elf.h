@@ -48,6 +48,7 @@ struct elf {
     struct vec needed;
     bool executable;
     bool nodeflib;
+    bool binds_now;
 
     /* Private. */
     uintptr_t bias;

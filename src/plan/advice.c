@@ -56,6 +56,9 @@ static const char *pip_command(struct machine *machine, const struct snapshot *s
     if (python.settings && strstr(python.settings, "\nuv = "))
         return text_format(arena, "uv pip install %s%s --python %s", packages, option,
                            text_quote(arena, python.interpreter));
+    if (python.settings && !fs_exists(arena, path_join(arena, python.prefix, "bin/pip")))
+        return text_format(arena, "PIP_PYTHON=%s pip install %s%s",
+                           text_quote(arena, python.interpreter), packages, option);
     /* A distribution's own interpreter refuses to install into itself. */
     if (python.interpreter && (python.settings || !streq(python.prefix, "/usr")))
         return text_format(arena, "%s -m pip install %s%s", text_quote(arena, python.interpreter),

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "plan/planner.h"
 #include "search/driver.h"
+#include "search/flaw.h"
 #include "search/loader.h"
 #include "search/package.h"
 
@@ -103,51 +104,6 @@ bool candidate_reject(struct planner *p, struct need *need, const struct copy *c
     return true;
 }
 
-static const char *missing_symbol(struct planner *p, struct object *object,
-                                  const struct vec *symbols)
-{
-    vec_each(const char, symbol, symbols)
-        if (!elf_find(object->elf, symbol, NULL))
-            return text_format(p->arena, "lacks %s", symbol);
-    return NULL;
-}
-
-const char *candidate_flaw(struct planner *p, const struct copy *copy)
-{
-    struct machine *machine = p->machine;
-    struct object *object = copy->object;
-    const struct library *library = copy->name->library;
-    const char *flaw;
-
-    if (object->loaded || alias_target(object->elf))
-        return NULL;
-    if (object->status != ELF_OK)
-        return elf_status_text(object->status);
-    if (object->elf->executable)
-        return "an executable";
-    if (copy->exposed)
-        return "any user can write to it or its directory";
-    if (strstr(object->path, "$ORIGIN") || strstr(object->path, "$LIB") ||
-        strstr(object->path, "$PLATFORM") || strstr(object->path, "${"))
-        return "glibc would expand the $ in its path";
-    if (!library)
-        return NULL;
-    if (package_is_stub(machine, object))
-        return "a stub, meant only for linking";
-    if ((flaw = missing_symbol(p, object, &library->symbols)))
-        return flaw;
-    if (library->driver)
-        return driver_mismatch(machine, object);
-    /* The generation can be dear to find out, and matters only on an old machine. */
-    struct vec releases = catalog_releases(&machine->catalog, copy->name);
-
-    if (releases.n > 1 &&
-        !driver_objection(machine, p->snapshot,
-                          ((struct release *)releases.at[releases.n - 1])->generation))
-        return NULL;
-    return driver_objection(machine, p->snapshot, package_generation(machine, object));
-}
-
 /* Why the table or the settings forbid crossing to `copy` whatever it exports, or NULL. */
 static const char *forbidden(struct planner *p, const struct step *step)
 {
@@ -198,8 +154,8 @@ static const char *describe_failure(struct planner *p, const struct step *step,
     if (failure->problem && failure->found == step->target)
         return failure->problem;
     if (failure->problem)
-        return text_format(p->arena, "needs %s, and %s %s", failure->name, failure->found->path,
-                           failure->problem);
+        return text_format(p->arena, "needs %s, and %s %s", failure->name,
+                           object_real_path(failure->found), failure->problem);
     if (failure->candidate)
         return text_format(p->arena, "needs %s, and not %s: %s", failure->name,
                            failure->candidate->path, why);
@@ -241,12 +197,13 @@ static struct step *make_step(struct planner *p, const struct need *need, const 
         .name = edge->name,
         .soname = need->name,
         .target = copy->object,
-        .needer = edge_needer(p->snapshot, edge),
+        .needer = need->refusal.needer,
         .replaces = need->refusal.found,
         .rung = rung == RUNG_SAME_SONAME && need->basis ? RUNG_UNVERSIONED : rung,
         .pair = crosses ? abi_find(&p->machine->catalog, need->name, copy->name) : NULL,
         .basis =
             rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis,
+        .enforced = need->refusal.kind == PROBLEM_TOO_OLD,
         .linked = edge->from,
     };
     return step;
@@ -257,7 +214,7 @@ static const char *excluded(struct planner *p, const struct need *need, struct o
 {
     const char *soname = target->elf->soname;
     struct object *twin = soname && !target->loaded ? loader_loaded(p->snapshot, soname) : NULL;
-    const char *reason = missing_symbol(p, target, config_list(need->rule, KEY_REQUIRE));
+    const char *reason = flaw_lacking(p->arena, target, config_list(need->rule, KEY_REQUIRE));
 
     if (reason || (reason = problems_too_old(p, need->rule, target, false)))
         return reason;
@@ -274,7 +231,7 @@ static const char *excluded(struct planner *p, const struct need *need, struct o
 __attribute__((noinline)) static struct step *vet(struct planner *p, struct need *need,
                                                   const struct copy *copy, enum rung rung)
 {
-    const char *reason = candidate_flaw(p, copy);
+    const char *reason = flaw_find(p->machine, p->snapshot, copy);
 
     /* Without a kernel driver it would only make the program believe in a GPU. */
     if (copy->tier == TIER_COMPAT && !driver_read(p->machine)->kernel) {

@@ -22,6 +22,12 @@ struct object *edge_needer(const struct snapshot *snapshot, const struct edge *e
     return edge->from ? edge->from->object : snapshot->caller;
 }
 
+bool edge_joins_siblings(struct machine *machine, const struct edge *edge)
+{
+    return edge->from && catalog_related(catalog_name(&machine->catalog, edge->name),
+                                         object_name(machine, edge->from->object));
+}
+
 struct object *edge_search(struct machine *machine, const struct snapshot *snapshot,
                            const struct edge *edge)
 {
@@ -38,21 +44,12 @@ struct object *edge_search(struct machine *machine, const struct snapshot *snaps
 static void set_dirs(struct builder *b, struct node *node)
 {
     struct arena *arena = b->machine->arena;
-    const struct loader_dirs *dirs = &b->snapshot->dirs;
-    const struct vec *own = loader_own_dirs(b->machine, b->snapshot, node->object);
-    bool runpath = node->object->elf->runpath;
+    const struct vec *above = node->via->from ? &node->via->from->inherited : &(struct vec){0};
 
-    if (!runpath)
-        vec_extend(arena, &node->inherited, own);
-    if (node->via->from)
-        vec_extend(arena, &node->inherited, &node->via->from->inherited);
-    if (!runpath) {
-        vec_extend(arena, &node->dirs, &node->inherited);
-        vec_extend(arena, &node->dirs, &dirs->program);
-    }
-    vec_extend(arena, &node->dirs, &dirs->environment);
-    if (runpath)
-        vec_extend(arena, &node->dirs, own);
+    node->dirs = loader_dirs_for(b->machine, b->snapshot, node->object, above);
+    if (node->object->elf->rpath)
+        vec_extend(arena, &node->inherited, node->object->own_dirs);
+    vec_extend(arena, &node->inherited, above);
 }
 
 static struct node *node_for(struct builder *b, struct object *object, const struct edge *via)
@@ -108,6 +105,9 @@ static struct object *resolve(struct builder *b, struct edge *edge)
 
     if (object || (object = loader_loaded(snapshot, edge->name)))
         return object;
+    vec_each(struct object, preload, &snapshot->preloaded)
+        if (preload->elf->soname && streq(preload->elf->soname, edge->name))
+            return preload;
     if (earlier) {
         edge->assumed = earlier->assumed;
         return earlier->to->object;

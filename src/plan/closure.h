@@ -42,6 +42,9 @@ const struct vec *edge_dirs(const struct snapshot *snapshot, const struct edge *
 /* The object that needs the name, or the caller; may be NULL. */
 struct object *edge_needer(const struct snapshot *snapshot, const struct edge *edge);
 
+/* Whether the needer and what it needs are siblings, meant to come from one installation. */
+bool edge_joins_siblings(struct machine *machine, const struct edge *edge);
+
 /* What glibc would find for the edge if no step applied and nothing were loaded, or NULL. */
 struct object *edge_search(struct machine *machine, const struct snapshot *snapshot,
                            const struct edge *edge);

@@ -34,20 +34,11 @@ static struct vec mentions(struct planner *p, struct object *object, const struc
 }
 
 /* The soname that a mention begins with; NULL if the program composes the version, as in "%d". */
-static const struct libname *mentioned(struct planner *p, const char *mention,
-                                       const struct libname *name)
+static const struct libname *mentioned(struct planner *p, const char *mention)
 {
-    struct catalog *catalog = &p->machine->catalog;
-    const char *version = mention + strlen(name->stem) + strlen(".so.");
-    size_t length = strspn(version, DIGITS ".");
+    const struct libname *name = catalog_mentioned(&p->machine->catalog, mention);
 
-    while (length && version[length - 1] == '.')
-        length--;
-    if (!length)
-        return NULL;
-    return catalog_name(
-        catalog,
-        catalog_compose(catalog, name->stem, text_slice(p->arena, version, length))->soname);
+    return name && *name->version ? name : NULL;
 }
 
 struct vec evidence_sonames(struct planner *p, struct object *object, const struct libname *name)
@@ -55,7 +46,7 @@ struct vec evidence_sonames(struct planner *p, struct object *object, const stru
     struct vec found = mentions(p, object, name), sonames = {0};
 
     vec_each(const char, mention, &found) {
-        const struct libname *soname = mentioned(p, mention, name);
+        const struct libname *soname = mentioned(p, mention);
 
         if (soname)
             vec_add(p->arena, &sonames, soname->full);
@@ -140,7 +131,7 @@ bool evidence_of_probe(struct planner *p, const struct need *need, const struct 
     struct vec found = mentions(p, need->evidence, name);
 
     vec_each(const char, mention, &found) {
-        const struct libname *soname = mentioned(p, mention, name);
+        const struct libname *soname = mentioned(p, mention);
 
         if (other ? soname && streq(soname->full, other->soname)
                   : !soname || vec_has(&loadable, soname->full))

@@ -1,7 +1,8 @@
 /* The ladder: what may stand for a name that failed, in order of preference. */
 #include "base/text.h"
 #include "plan/planner.h"
-#include "search/loader.h"
+#include "search/flaw.h"
+#include "search/package.h"
 
 static bool try_soname(struct planner *p, struct need *need, const struct libname *name,
                        enum rung rung)
@@ -134,6 +135,25 @@ static bool climb(struct planner *p, struct need *need)
            by_newer_major(p, need);
 }
 
+/* With a newer copy on the machine, the cure is the order of loading, not an install. */
+static void point_to_newer(struct planner *p, struct need *need)
+{
+    struct refusal *refusal = &need->refusal;
+    struct candidates *candidates = candidates_begin(p, need, need->name, false);
+    const char *loaded = package_version(p->machine, refusal->found);
+
+    for (const struct copy *copy; (copy = candidates_next(candidates));) {
+        if (version_compare(package_version(p->machine, copy->object), loaded) > 0 &&
+            !flaw_find(p->machine, p->snapshot, copy)) {
+            refusal->reason =
+                text_format(p->arena, "%s; to load the newer one first, add %s to LD_PRELOAD",
+                            refusal->reason, text_quote(p->arena, object_real_path(copy->object)));
+            refusal->install = NULL;
+            return;
+        }
+    }
+}
+
 /* Whether another library could solve the problem at all. */
 static bool is_open(struct planner *p, const struct problem *problem, struct need *need)
 {
@@ -151,6 +171,8 @@ static bool is_open(struct planner *p, const struct problem *problem, struct nee
     }
     if (edge->to && edge->to->object->loaded) {
         refusal->reason = "a copy that is loaded cannot be replaced";
+        if (ours)
+            point_to_newer(p, need);
         refusal->quiet = !ours;
         return false;
     }
@@ -171,7 +193,7 @@ bool ladder_climb(struct planner *p, const struct problem *problem, struct refus
         .name = edge->name,
         .kind = problem->kind,
         .problem = problem->text,
-        .needer = needer,
+        .needer = need->evidence || !p->snapshot->loaded.n ? needer : p->snapshot->loaded.at[0],
         .found = edge->to ? edge->to->object : edge->unloadable,
         .quiet = true,
         .install =

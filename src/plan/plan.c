@@ -1,6 +1,7 @@
 /* Finds a problem, sends it up the ladder, and looks again, until none is left. */
 #include "base/text.h"
 #include "plan/planner.h"
+#include "search/loader.h"
 
 const struct section *plan_rule(struct planner *p, const char *name, const struct object *needer)
 {
@@ -26,6 +27,17 @@ static void refuse(struct planner *p, const struct refusal *refusal)
              memcpy(arena_take(p->arena, sizeof(*refusal)), refusal, sizeof(*refusal)));
 }
 
+/* A rule is worth advising only if rules alone complete the plan. */
+static void withdraw_futile_rules(struct plan *plan)
+{
+    bool futile = false;
+
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        futile |= !refusal->rule;
+    vec_each(struct refusal, refusal, &plan->refusals)
+        refusal->rule = futile ? NULL : refusal->rule;
+}
+
 const struct plan *plan_make(struct machine *machine, const struct snapshot *snapshot)
 {
     struct plan *plan = arena_new(machine->arena, struct plan);
@@ -39,6 +51,7 @@ const struct plan *plan_make(struct machine *machine, const struct snapshot *sna
     while (!plan_complete(&p, NULL, &refusal))
         refuse(&p, &refusal);
     plan->closure = p.closure;
+    withdraw_futile_rules(plan);
 
     if (plan->steps.n && !plan->refusals.n && (cycle = order_loads(&p))) {
         plan->loads.n = 0;
@@ -51,6 +64,18 @@ const struct plan *plan_make(struct machine *machine, const struct snapshot *sna
                    });
     }
     return plan;
+}
+
+bool plan_rests_on_guess(struct arena *arena, const struct snapshot *snapshot,
+                         const struct plan *plan)
+{
+    if (snapshot->failed)
+        return false;
+    vec_each(const struct edge, edge, &plan->closure->edges)
+        if (!(edge->to && edge->to->object->loaded) && !strchr(edge->name, '/') &&
+            loader_unsure(arena, edge_dirs(snapshot, edge), edge->name))
+            return true;
+    return false;
 }
 
 bool step_needs_alias(const struct step *step)

@@ -30,6 +30,7 @@ struct step {
     const struct abi_pair *pair; /* NULL if the target has that soname */
     const char *basis;           /* the rule's origin, or why the soname was chosen; may be NULL */
     const char *version;         /* the symbol version that an alias must add, or NULL */
+    bool enforced;               /* glibc would load the copy that it replaces */
     bool linked;                 /* an object needs it, rather than only dlopen */
 };
 
@@ -82,6 +83,11 @@ struct plan {
 };
 
 const struct plan *plan_make(struct machine *machine, const struct snapshot *snapshot);
+
+/* Whether glibc has not tried yet and might find other files, so the plan could change a good load.
+ */
+bool plan_rests_on_guess(struct arena *arena, const struct snapshot *snapshot,
+                         const struct plan *plan);
 
 /* Whether the name can be served only through an alias. */
 bool step_needs_alias(const struct step *step);

@@ -58,9 +58,6 @@ struct candidates *candidates_begin(struct planner *p, const struct need *need,
                                     const struct libname *name, bool any_version);
 const struct copy *candidates_next(struct candidates *candidates);
 
-/* Why a copy is of no use to anyone here, or NULL. */
-const char *candidate_flaw(struct planner *p, const struct copy *copy);
-
 /* Makes `copy` a step if it passes every check, with all that it needs; else records why not. */
 bool candidate_try(struct planner *p, struct need *need, const struct copy *copy, enum rung rung);
 
@@ -102,9 +99,6 @@ unsigned evidence_generation(struct planner *p, const struct object *object);
 bool evidence_of_probe(struct planner *p, const struct need *need, const struct libname *other);
 
 /* siblings.c */
-
-/* Whether the edge's needer and name belong to one installation by nature. */
-bool siblings_linked(struct planner *p, const struct edge *edge);
 
 /* The siblings of `name` that are settled already: loaded, planned, or needing it. */
 struct vec siblings_settled(struct planner *p, const struct need *need, const struct libname *name);

@@ -36,6 +36,9 @@ static bool defined(struct planner *p, const struct elf_symbol *import, const st
     vec_each(const struct object, object, &p->snapshot->loaded)
         if (object != except && elf_find(object->elf, import->name, version))
             return true;
+    vec_each(const struct object, object, &p->snapshot->preloaded)
+        if (elf_find(object->elf, import->name, version))
+            return true;
     return false;
 }
 
@@ -151,7 +154,7 @@ static const char *below_minimum(struct planner *p, const struct edge *edge)
 static bool is_stranger(struct planner *p, const struct edge *edge)
 {
     return edge->from && edge->from->supplied && !edge->step && !edge->to->object->loaded &&
-           !edge->to->via->step && siblings_linked(p, edge) &&
+           !edge->to->via->step && edge_joins_siblings(p->machine, edge) &&
            !package_shared(p->machine, edge->from->object, edge->to->object);
 }
 

@@ -1,6 +1,7 @@
 #include "plan/report.h"
 
 #include "base/text.h"
+#include "search/environment.h"
 
 static const char *crossing(struct arena *arena, const struct step *step)
 {
@@ -26,7 +27,8 @@ const char *report_how(struct arena *arena, const struct step *step)
     else if (!clauses.n)
         vec_push(arena, &clauses, "same soname");
     if (step->replaces)
-        vec_push(arena, &clauses, text_format(arena, "in place of %s", step->replaces->path));
+        vec_push(arena, &clauses,
+                 text_format(arena, "in place of %s", object_real_path(step->replaces)));
     return text_join(arena, &clauses, ", ");
 }
 
@@ -60,13 +62,15 @@ const char *report_refusal(struct arena *arena, const struct refusal *refusal)
     return text;
 }
 
-const char *report_rule_command(struct arena *arena, const struct refusal *refusal)
+const char *report_rule_command(struct arena *arena, const char *name, const char *key,
+                                const char *value)
 {
-    return text_format(arena,
-                       "d=\"${XDG_CONFIG_HOME:-$HOME/.config}/cudashim.d\"; mkdir -p \"$d\" && "
-                       "printf '%%s\\n' %s %s >> \"$d/local.conf\"",
-                       text_quote(arena, text_format(arena, "[%s]", refusal->name)),
-                       text_quote(arena, text_format(arena, "use = %s", refusal->rule)));
+    const char *dir = environment_dir("XDG_CONFIG_HOME") ? "\"$XDG_CONFIG_HOME\"" : "~/.config";
+
+    return text_format(
+        arena, "mkdir -p %s/cudashim.d && printf '%%s\\n' %s %s >> %s/cudashim.d/local.conf", dir,
+        text_quote(arena, text_format(arena, "[%s]", name)),
+        text_quote(arena, text_format(arena, "%s = %s", key, value)), dir);
 }
 
 const char *report_remedy(struct arena *arena, const struct refusal *refusal, const char *advice)
@@ -81,6 +85,16 @@ const char *report_remedy(struct arena *arena, const struct refusal *refusal, co
                            text, refusal->name, refusal->rule);
     return advice ? text_format(arena, "%s; %stry: %s", text, refusal->rule ? "or " : "", advice)
                   : text;
+}
+
+struct vec report_refusals(struct arena *arena, const struct plan *plan, const char *advice)
+{
+    struct vec lines = {0};
+
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        vec_push(arena, &lines,
+                 report_remedy(arena, refusal, lines.n + 1 == plan->refusals.n ? advice : NULL));
+    return lines;
 }
 
 const char *report_verdict(struct arena *arena, const struct verdict *verdict)

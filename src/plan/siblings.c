@@ -3,22 +3,9 @@
 #include "plan/planner.h"
 #include "search/package.h"
 
-/* A hashed copy is its wheel's private one, which nothing else is expected to match. */
-static bool related(const struct libname *a, const struct libname *b)
-{
-    return a->library && b->library && a->library != b->library && a->library->family &&
-           b->library->family && streq(a->library->family, b->library->family) && !b->hashed;
-}
-
 static bool same_major(const struct libname *a, const struct libname *b)
 {
     return version_major(a->version) == version_major(b->version);
-}
-
-bool siblings_linked(struct planner *p, const struct edge *edge)
-{
-    return edge->from && related(catalog_name(&p->machine->catalog, edge->name),
-                                 object_name(p->machine, edge->from->object));
 }
 
 struct vec siblings_settled(struct planner *p, const struct need *need, const struct libname *name)
@@ -28,7 +15,7 @@ struct vec siblings_settled(struct planner *p, const struct need *need, const st
 
     if (!name->library || !name->library->family)
         return settled;
-    if (siblings_linked(p, need->edge))
+    if (edge_joins_siblings(p->machine, need->edge))
         vec_push(p->arena, &settled, need->edge->from->object);
     vec_each(struct object, object, &p->snapshot->loaded) {
         /* A family's names begin alike, which spares looking up the others. */
@@ -37,13 +24,13 @@ struct vec siblings_settled(struct planner *p, const struct need *need, const st
 
         const struct libname *other = object_name(p->machine, object);
 
-        if (related(name, other) && same_major(name, other))
+        if (catalog_related(name, other) && same_major(name, other))
             vec_push(p->arena, &settled, object);
     }
     vec_each(const struct edge, edge, &p->closure->edges) {
         const struct libname *other = catalog_name(catalog, edge->name);
 
-        if (edge->to && !edge->to->object->loaded && related(name, other) &&
+        if (edge->to && !edge->to->object->loaded && catalog_related(name, other) &&
             (same_major(name, other) ||
              same_major(name, object_name(p->machine, edge->to->object))))
             vec_push(p->arena, &settled, edge->to->object);

@@ -1,6 +1,7 @@
 /* Rung 3: which soname a name such as libcublas.so stands for. */
 #include "base/text.h"
 #include "plan/planner.h"
+#include "search/flaw.h"
 #include "search/loader.h"
 
 static const struct libname *choose(struct planner *p, struct need *need, const char *soname,
@@ -65,7 +66,7 @@ static struct vec installed(struct planner *p, struct need *need, const struct v
             (among->n && !vec_has(among, soname)))
             continue;
 
-        const char *flaw = candidate_flaw(p, copy);
+        const char *flaw = flaw_find(p->machine, p->snapshot, copy);
 
         if (flaw) {
             candidate_reject(p, need, copy, WEIGHT_FLAWED, flaw);

@@ -9,7 +9,6 @@
 #include "plan/report.h"
 #include "preload/memfile.h"
 #include "preload/memory.h"
-#include "search/loader.h"
 
 struct job {
     struct rescue *rescue;
@@ -76,34 +75,26 @@ static void refuse(struct job *job, const struct plan *plan)
 {
     struct arena *arena = job->machine.arena;
     struct rescue *rescue = job->rescue;
-    struct vec lines = {0};
     /* Once anything had a candidate, each obstacle is worth knowing. */
     bool loud = plan->steps.n;
 
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        loud |= !refusal->quiet;
-    if (!loud && !rescue->explain && job->log.level < LOG_DEBUG && !rescue->enforce)
+    vec_each(const struct refusal, refusal, &plan->refusals) {
+        loud |= !refusal->quiet || refusal->kind == PROBLEM_TOO_OLD;
+        /* glibc would load the old copy, so it is given a name that explains why it must fail. */
+        if (refusal->kind == PROBLEM_TOO_OLD && !rescue->failed)
+            rescue->name = "a library below min_version";
+    }
+    if (!loud && !rescue->explain && job->log.level < LOG_DEBUG)
         return;
 
-    const char *advice = advice_command(&job->machine, &job->snapshot, &plan->refusals);
+    struct vec lines = report_refusals(
+        arena, plan, advice_command(&job->machine, &job->snapshot, &plan->refusals));
 
-    vec_each(const struct refusal, refusal, &plan->refusals) {
-        bool last = lines.n + 1 == plan->refusals.n;
-        const char *line = report_remedy(arena, refusal, last ? advice : NULL);
-
-        vec_push(arena, &lines, line);
-        if (loud || refusal->kind == PROBLEM_TOO_OLD)
+    vec_each(const char, line, &lines) {
+        if (loud)
             say(job, line);
         else
             log_debug(arena, &job->log, line);
-        /* glibc would load the old copy, so it is given a name that explains why it must fail. */
-        if (refusal->kind == PROBLEM_TOO_OLD) {
-            const char *name =
-                text_format(arena, "%s (below min_version)", path_base(refusal->name));
-            const char *lasting = memory_add_remap(name, name);
-
-            rescue->name = lasting ? lasting : "(below min_version)";
-        }
     }
     rescue->refusal = text_join(arena, &lines, "\n");
 }
@@ -154,18 +145,6 @@ static void carry_out(struct job *job, const struct plan *plan)
         rescue->name = result;
 }
 
-/* Where glibc has not failed yet, a plan that rests on a guess could change a load that works. */
-static bool rests_on_guess(struct job *job, const struct plan *plan)
-{
-    if (job->snapshot.failed)
-        return false;
-    vec_each(const struct edge, edge, &plan->closure->edges)
-        if (!(edge->to && edge->to->object->loaded) && !strchr(edge->name, '/') &&
-            loader_unsure(job->machine.arena, edge_dirs(&job->snapshot, edge), edge->name))
-            return true;
-    return false;
-}
-
 /* Whether the failure is of a name that neither a rule nor the catalog knows. */
 static bool is_foreign(struct job *job)
 {
@@ -198,7 +177,8 @@ static void run(void *context)
 
     const struct plan *plan = plan_make(&job->machine, snapshot);
 
-    if ((!plan->steps.n && !plan->refusals.n) || !read_settings(job) || rests_on_guess(job, plan))
+    if ((!plan->steps.n && !plan->refusals.n) || !read_settings(job) ||
+        plan_rests_on_guess(job->machine.arena, snapshot, plan))
         return;
     if ((snapshot->no_alias = make_aliases(job, plan)))
         plan = plan_make(&job->machine, snapshot);

@@ -84,13 +84,8 @@ static void gather(struct copies *c, const struct place *place, const char *dir)
 
 static void visit(struct copies *c, const struct place *place)
 {
-    struct vec dirs = {0};
+    struct vec dirs = places_dirs(c->machine, place);
 
-    if (!place->below)
-        vec_push(c->machine->arena, &dirs, place->root);
-    else if (fs_exists(c->machine->arena, place->root))
-        vec_each(const char, pattern, place->below)
-            fs_glob(&c->machine->fs, place->root, pattern, &dirs);
     vec_each(const char, dir, &dirs)
         gather(c, place, dir);
 }

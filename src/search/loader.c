@@ -92,6 +92,25 @@ const struct vec *loader_own_dirs(struct machine *machine, const struct snapshot
     return object->own_dirs;
 }
 
+struct vec loader_dirs_for(struct machine *machine, const struct snapshot *snapshot,
+                           struct object *object, const struct vec *inherited)
+{
+    struct arena *arena = machine->arena;
+    const struct vec *own = object ? loader_own_dirs(machine, snapshot, object) : &(struct vec){0};
+    bool runpath = object && object->elf->runpath;
+    struct vec dirs = {0};
+
+    if (!runpath) {
+        vec_extend(arena, &dirs, own);
+        vec_extend(arena, &dirs, inherited);
+        vec_extend(arena, &dirs, &snapshot->dirs.program);
+    }
+    vec_extend(arena, &dirs, &snapshot->dirs.environment);
+    if (runpath)
+        vec_extend(arena, &dirs, own);
+    return dirs;
+}
+
 struct object *loader_loaded(const struct snapshot *snapshot, const char *name)
 {
     /* glibc also knows the names by which it was asked, which are as a rule the files' names. */

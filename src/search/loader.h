@@ -18,6 +18,10 @@ void loader_split(struct machine *machine, const struct snapshot *snapshot,
 const struct vec *loader_own_dirs(struct machine *machine, const struct snapshot *snapshot,
                                   struct object *object);
 
+/* All that precedes the cache for what `object` (may be NULL) needs, given its loaders' RPATH. */
+struct vec loader_dirs_for(struct machine *machine, const struct snapshot *snapshot,
+                           struct object *object, const struct vec *inherited);
+
 /* The loaded object that answers to `name`, or NULL. */
 struct object *loader_loaded(const struct snapshot *snapshot, const char *name);
 

@@ -29,9 +29,15 @@ struct vec machine_places(struct machine *machine, const char *key)
     return list;
 }
 
+static char absent;
+
+void machine_hide(struct machine *machine, const char *path)
+{
+    *map_slot(machine->arena, &machine->objects, path) = &absent;
+}
+
 struct object *machine_object(struct machine *machine, const char *path)
 {
-    static char absent;
     struct arena *arena = machine->arena;
     void **slot = map_slot(arena, &machine->objects, path);
     struct stat status;
@@ -87,5 +93,5 @@ const char *object_real_path(struct object *object)
 {
     const char *target = alias_target(object->elf);
 
-    return target ? target : object->path;
+    return fs_tidy(object->elf->arena, target ? target : object->path);
 }

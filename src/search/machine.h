@@ -46,11 +46,14 @@ struct vec machine_places(struct machine *machine, const char *key);
 /* The file at `path`, whatever it holds, or NULL if there is none. */
 struct object *machine_object(struct machine *machine, const char *path);
 
+/* Makes machine_object find nothing at `path`. */
+void machine_hide(struct machine *machine, const char *path);
+
 /* What it calls itself: its soname, or for want of one its file's name. */
 const struct libname *object_name(struct machine *machine, struct object *object);
 
 /* Its struct elf_symbol imports. */
 const struct vec *object_imports(struct machine *machine, struct object *object);
 
-/* Its path, or for an alias its target's. */
+/* Its path, or for an alias its target's, as it is best shown. */
 const char *object_real_path(struct object *object);

@@ -192,6 +192,18 @@ struct vec places_list(struct machine *machine, const struct snapshot *snapshot,
     return l.places;
 }
 
+struct vec places_dirs(struct machine *machine, const struct place *place)
+{
+    struct vec dirs = {0};
+
+    if (!place->below)
+        vec_push(machine->arena, &dirs, place->root);
+    else if (fs_exists(machine->arena, place->root))
+        vec_each(const char, pattern, place->below)
+            fs_glob(&machine->fs, place->root, pattern, &dirs);
+    return dirs;
+}
+
 const char *places_tier_name(enum tier tier)
 {
     static const char names[TIER_COUNT][24] = {

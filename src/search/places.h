@@ -38,4 +38,7 @@ struct place {
 struct vec places_list(struct machine *machine, const struct snapshot *snapshot,
                        const struct query *query, enum tier tier);
 
+/* The directories that a place stands for; some may not exist. */
+struct vec places_dirs(struct machine *machine, const struct place *place);
+
 const char *places_tier_name(enum tier tier);

@@ -19,6 +19,8 @@ struct snapshot {
     struct loader_dirs dirs;
     struct vec loaded; /* struct object, the executable first; empty for the command */
 
+    struct vec preloaded; /* for the command: the files that LD_PRELOAD names */
+
     bool failed;          /* glibc has tried, and failed */
     const char *unfound;  /* the bare name that it could not find, or NULL */
     bool lazy;            /* functions are bound at their first call */

@@ -1,0 +1,46 @@
+/* What the subcommands share. */
+#pragma once
+
+#include "plan/plan.h"
+
+enum {
+    EXIT_FINE = 0,
+    EXIT_BROKEN = 1,
+    EXIT_USAGE = 2,
+};
+
+enum option_flag {
+    OPTION_JSON = 1 << 0,
+    OPTION_STRICT = 1 << 1,
+    OPTION_ALL = 1 << 2,
+    OPTION_DRY_RUN = 1 << 3,
+    OPTION_REMOVE = 1 << 4,
+    OPTION_FOR = 1 << 5,
+};
+
+struct cli {
+    struct arena *arena;
+    struct machine *machine;
+    unsigned options;
+    const char *caller; /* --for */
+    char **arguments;   /* what follows the options, up to a NULL */
+
+    /* context.c's. */
+    struct map bases;
+    const char *python;
+    bool python_known;
+};
+
+struct command {
+    const char *name;
+    const char *usage;   /* what follows the name */
+    const char *summary; /* one line */
+    const char *help;    /* options and examples */
+    unsigned options;
+    int fewest, most; /* arguments; `most` is -1 for any number */
+    bool passes_on;   /* options end at the first argument */
+    int (*run)(struct cli *cli);
+};
+
+extern const struct command command_run, command_check, command_explain, command_list, command_link,
+    command_config;

@@ -1,0 +1,140 @@
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/output.h"
+
+static const struct command *const commands[] = {
+    &command_check, &command_run, &command_explain, &command_list, &command_link, &command_config,
+};
+
+static const struct option options[] = {
+    {"json", no_argument, NULL, OPTION_JSON},
+    {"strict", no_argument, NULL, OPTION_STRICT},
+    {"all", no_argument, NULL, OPTION_ALL},
+    {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
+    {"remove", no_argument, NULL, OPTION_REMOVE},
+    {"for", required_argument, NULL, OPTION_FOR},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+struct invocation {
+    struct cli cli;
+    int argc;
+    char **argv;
+    int status;
+};
+
+static void print_overview(FILE *to)
+{
+    (void)fputs("Usage: cudashim COMMAND [ARGUMENT...]\n\n"
+                "Finds out why CUDA libraries do not load, and supplies them safely.\n\n",
+                to);
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        (void)fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    (void)fputs("\nExamples:\n"
+                "  cudashim check                     what is wrong here, and what to paste\n"
+                "  cudashim run -- python app.py      run with missing libraries supplied\n"
+                "  cudashim explain libcublas.so.11   why a copy is taken or passed over\n\n"
+                "See cudashim COMMAND --help, or man cudashim. --version prints the version.\n"
+                "Exit status: 0 fine or rescued, 1 something stays broken, 2 usage.\n",
+                to);
+}
+
+static int misuse(struct cli *cli, const struct command *command, const char *what)
+{
+    output_error(cli, "%s\nUsage: cudashim %s %s", text_printable(cli->arena, what), command->name,
+                 command->usage);
+    return EXIT_USAGE;
+}
+
+static int run_command(struct cli *cli, const struct command *command, int argc, char **argv)
+{
+    int option;
+
+    opterr = 0;
+    while ((option = getopt_long(argc, argv, command->passes_on ? "+:h" : ":h", options, NULL)) !=
+           -1) {
+        if (option == 'h') {
+            printf("Usage: cudashim %s %s\n\n%s.\n\n%s", command->name, command->usage,
+                   command->summary, command->help);
+            return EXIT_FINE;
+        }
+        if (option == ':')
+            return misuse(cli, command,
+                          text_format(cli->arena, "%s needs a value", argv[optind - 1]));
+        if (option == '?' || !(command->options & (unsigned)option))
+            return misuse(cli, command,
+                          option == '?' && optopt > ' '
+                              ? text_format(cli->arena, "unknown option -%c", optopt)
+                              : text_format(cli->arena, "unknown option %s", argv[optind - 1]));
+        cli->options |= (unsigned)option;
+        if (option == OPTION_FOR)
+            cli->caller = optarg;
+    }
+    if (argc - optind < command->fewest)
+        return misuse(cli, command, "an argument is missing");
+    if (command->most >= 0 && argc - optind > command->most)
+        return misuse(
+            cli, command,
+            text_format(cli->arena, "unexpected argument %s", argv[optind + command->most]));
+    cli->arguments = argv + optind;
+    return command->run(cli);
+}
+
+static int dispatch(struct cli *cli, int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help")) {
+        print_overview(stdout);
+        return EXIT_FINE;
+    }
+    if (streq(argv[1], "--version")) {
+        puts("cudashim " CUDASHIM_VERSION);
+        return EXIT_FINE;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (streq(argv[1], commands[i]->name))
+            return run_command(cli, commands[i], argc - 1, argv + 1);
+    output_error(cli, "unknown command %s; see cudashim --help", text_quote(cli->arena, argv[1]));
+    return EXIT_USAGE;
+}
+
+static void invoke(void *context)
+{
+    struct invocation *invocation = context;
+
+    invocation->status = dispatch(&invocation->cli, invocation->argc, invocation->argv);
+}
+
+static void report_failure(void *context)
+{
+    struct invocation *invocation = context;
+    const char *subject = invocation->cli.arena->subject;
+
+    output_failure(&invocation->cli, subject ? subject : "cannot go on", invocation->status);
+}
+
+int main(int argc, char **argv)
+{
+    /* Static, and never freed: exit unmaps faster. */
+    static struct arena arena;
+    struct machine machine;
+    struct invocation invocation = {{.arena = &arena, .machine = &machine}, argc, argv, 0};
+
+    machine_init(&machine, &arena);
+    if (!arena_run(&arena, invoke, &invocation)) {
+        invocation.status = arena.error;
+        arena_run(&arena, report_failure, &invocation);
+        return EXIT_BROKEN;
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("cudashim: standard output");
+        return EXIT_BROKEN;
+    }
+    return invocation.status;
+}

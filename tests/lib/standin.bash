@@ -1,0 +1,192 @@
+# shellcheck shell=bash
+# Stand-in libraries and programs, and the checks that the hermetic tests share. $CC compiles.
+#
+# A test works in $T. Paths under $ROOT are the sandbox's root; see sandbox.bash.
+
+bats_require_minimum_version 1.5.0
+# shellcheck source=tests/lib/sandbox.bash
+source "$(dirname "${BASH_SOURCE[0]}")/sandbox.bash"
+
+read -ra COMPILER <<<"${CC:-cc}"
+OPENER=$BATS_RUN_TMPDIR/bin/opener
+
+# Call from setup().
+standin_setup() {
+    T=$(realpath "$BATS_TEST_TMPDIR")
+    ROOT=$T/root
+    umask 022
+    unset LIBRARY_PATH LD_LIBRARY_PATH
+    cd "$T" || return
+    [[ -e $OPENER ]] || { opener "$OPENER.$$" && mv "$OPENER.$$" "$OPENER"; }
+}
+
+# Prints C for --string, --imports and --exports, and collects linker options in $options.
+standin_options() {
+    local name
+    while (($#)); do
+        case $1 in
+        --soname) soname=$2 ;;
+        --label) label=$2 ;;
+        --version) version=$2 ;;
+        --without) functions=" $functions " && functions=${functions/ $2 / } ;;
+        --exports) functions+=" ${2//,/ }" ;;
+        --imports) imports+=" ${2//,/ }" ;;
+        --needs) options+=("$2" "-Wl,-rpath-link,$(dirname "$2")") ;;
+        --runpath) options+=("-Wl,--enable-new-dtags,-rpath,$2") ;;
+        --rpath) options+=("-Wl,--disable-new-dtags,-rpath,$2") ;;
+        --link) options+=("$2") ;;
+        --string) code+="__attribute__((used)) static const char s$#[] = \"$2\";"$'\n' ;;
+        --code) code+=$2$'\n' ;;
+        *) echo "unknown option $1" >&2 && return 1 ;;
+        esac
+        shift 2
+    done
+    for name in $imports; do
+        code+="const char *$name(void); const char *call_$name(void) { return $name(); }"$'\n'
+    done
+}
+
+standin_compile() {
+    mkdir -p "$(dirname "$1")"
+    "${COMPILER[@]}" -w -fPIC -o "$1" -x c - -x none -Wl,--no-as-needed,--allow-shlib-undefined \
+        "${@:2}" <<<"$code"
+}
+
+# library PATH [OPTION VALUE]...
+# Builds a library as NVIDIA would: its soname is its file's name, its symbol version its soname,
+# and it exports what the catalog expects. Each function returns the label, by default PATH as the
+# sandbox sees it. Its constructor appends the label to the file $RAN, if that is set.
+#
+#   --soname NAME, --label TEXT, --version NODE (or "none")
+#   --exports F,G   --without F     more or fewer functions
+#   --imports F,G                   also defines call_F and call_G
+#   --needs LIBRARY, --runpath DIRS, --rpath DIRS, --link OPTION
+#   --string TEXT, --code C
+library() {
+    local soname=${1##*/} label=${1#"$ROOT"} version functions imports code options=() name
+    name=${soname%%.so*}
+    functions=$(sed -n "/^\[${name%-[0-9a-f][0-9a-f][0-9a-f][0-9a-f]????}\]/,/^\$/s/^symbols = //p" \
+        "$SOURCE/conf/catalog.ini" | tr -d ,)
+    standin_options "${@:2}" || return
+    for name in $functions; do
+        code+="const char *$name(void) { return \"$label\"; }"$'\n'
+    done
+    code+="char *getenv(const char *);
+        __attribute__((constructor)) static void ran(void) {
+            int fd = getenv(\"RAN\") ? open(getenv(\"RAN\"), 02101, 0644) : -1;
+            if (fd >= 0) write(fd, \"$label\\n\", sizeof(\"$label\")), close(fd);
+        }"
+    code=$'#include <fcntl.h>\n#include <unistd.h>\n'$code
+    if [[ ${version:=$soname} != none ]]; then
+        echo "${version//[^[:alnum:]._]/_} { global: *; };" >"$T/version.map"
+        options+=("-Wl,--version-script=$T/version.map")
+    fi
+    standin_compile "$1" -shared "-Wl,-soname,$soname" "${options[@]}"
+}
+
+# program PATH [OPTION VALUE]...
+# Builds an executable that prints what each of its --imports returns.
+program() {
+    local functions imports code options=() name
+    standin_options "${@:2}" || return
+    code+="int puts(const char *), system(const char *); int main(int n, char **argv) {"
+    for name in $imports; do
+        code+="puts($name());"
+    done
+    code=$'#include <stdio.h>\n'$code"fflush(stdout); return n > 1 && system(argv[1]); }"
+    standin_compile "$1" "${options[@]}"
+}
+
+# opener PATH [OPTION VALUE]...
+# Builds opener.c, with its own strings, dependencies or search path: as a library if PATH has ".so".
+opener() {
+    local functions imports code options=("$SOURCE/tests/lib/opener.c" -ldl)
+    [[ ${1##*/} != *.so* ]] || options+=(-shared -DAS_LIBRARY "-Wl,-soname,${1##*/}")
+    standin_options "${@:2}" && standin_compile "$1" "${options[@]}"
+}
+
+# rules: makes standard input the sandbox's one rule file.
+rules() {
+    mkdir -p "$ROOT/etc/cudashim.d"
+    cat >"$ROOT/etc/cudashim.d/${1:-test.conf}"
+}
+
+# kernel_driver VERSION [PCI_DEVICE_ID...]
+kernel_driver() {
+    local id
+    mkdir -p "$ROOT/sys/module/nvidia"
+    echo "$1" >"$ROOT/sys/module/nvidia/version"
+    for id in "${@:2}"; do
+        mkdir -p "$ROOT/sys/bus/pci/drivers/nvidia/0000:${id:2}"
+        echo "$id" >"$ROOT/sys/bus/pci/drivers/nvidia/0000:${id:2}/device"
+    done
+}
+
+# try [NAME=VALUE...] WORD...
+# Runs $OPENER under the shim, leaving $status, $output and $stderr (the log).
+try() {
+    local variables=()
+    while [[ $1 == [A-Z]*=* ]]; do
+        variables+=("$1")
+        shift
+    done
+    run --separate-stderr shimmed "${variables[@]}" "$OPENER" "$@"
+    # shellcheck disable=SC2154 # Set by run.
+    printf 'status %s\n%s\n%s\n' "$status" "$output" "$stderr"
+    if [[ $1 == open && $# -le 4 && ${3:-call} == call ]]; then
+        same_as_predicted "$2" "${variables[@]}"
+    fi
+}
+
+# Every simple `try` doubles as a test that the command, from files alone, foresees the outcome.
+# shellcheck disable=SC2154
+same_as_predicted() {
+    local prediction expected=fine line
+    [[ -z ${UNPREDICTABLE:-} ]] || return 0
+    prediction=$(sandbox "${@:2}" "$CUDASHIM" explain --for "$OPENER" -- "$1" 2>/dev/null) || true
+    [[ $stderr != *" -> "* ]] || expected=rescued
+    [[ ${lines[0]} != "$1 failed: "* ]] || expected=broken
+    if [[ $'\n'$prediction != *$'\n'"$expected "* ]]; then
+        printf 'expected the prediction "%s":\n%s\n' "$expected" "$prediction"
+        return 1
+    fi
+    while read -r line; do
+        line=${line#cudashim: }
+        if [[ $line == *" -> "* && $prediction != *"${line% (*} ("* ]]; then
+            printf 'not predicted: %s\n%s\n' "$line" "$prediction"
+            return 1
+        fi
+    done <<<"$stderr"
+}
+
+# shim [NAME=VALUE...] ARGUMENT...: runs the command in the sandbox, in the same way.
+shim() {
+    local variables=()
+    while [[ ${1:-} == [A-Z]*=* ]]; do
+        variables+=("$1")
+        shift
+    done
+    run --separate-stderr sandbox "${variables[@]}" "$CUDASHIM" "$@"
+    printf 'status %s\n%s\n%s\n' "$status" "$output" "$stderr"
+}
+
+# Checks of the last run. Each argument is text that must occur.
+contains() {
+    local text
+    for text in "${@:2}"; do
+        [[ $1 == *"$text"* ]] || { echo "missing: $text" && return 1; }
+    done
+}
+prints() { contains "$output" "$@"; }
+logs() { contains "$stderr" "$@"; }
+silent() { [[ -z $stderr ]]; }
+
+# loads NAME FILE: the last run opened NAME, and got FILE.
+loads() {
+    contains $'\n'"$output"$'\n' $'\n'"$1: $2"$'\n'
+}
+
+# refuses NAME: opening NAME failed, and nothing was remapped.
+refuses() {
+    prints "$1 failed: " && [[ $stderr != *" -> "* ]]
+}
