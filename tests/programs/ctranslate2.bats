@@ -50,7 +50,6 @@ print(cudnn_tensor_bytes(library))"
 
 @test "check: the cuBLAS that CTranslate2 opens later is seen" {
     venv ctranslate2-3 numpy cublas-13
-    run sandbox "$CUDASHIM" check "$SITE/ctranslate2.libs"
-    contains "$output" libcublas.so.11
-    contains "$output" libcublas.so.13
+    succeeds sandbox "$CUDASHIM" check "$SITE/ctranslate2.libs"
+    contains "$output" "libcublas.so.11 -> $SITE/nvidia/cu13/lib/libcublas.so.13"
 }

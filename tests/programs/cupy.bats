@@ -48,6 +48,7 @@ print(cusolver._getVersion()[0])"
     cupy_on 12
     run -1 sandbox VIRTUAL_ENV="$VENV" "$CUDASHIM" check
     count_is 1 '*pip install*nvidia-cusparse-cu11*' <<<"$output"
-    count_is 0 '*pip install*nvidia-cusparse-cu11*nccl*' <<<"$output"
-    count_is 0 '*pip install*nccl*nvidia-cusparse-cu11*' <<<"$output"
+    for optional in nccl cudnn cutensor; do
+        count_is 0 "*pip install*$optional*" <<<"$output"
+    done
 }

@@ -67,10 +67,9 @@ sdk_shadows_cutensor() {
 
 @test "check: an SDK's older cuTENSOR that shadows the user's is reported, with no rule" {
     sdk_shadows_cutensor
-    run --separate-stderr sandbox "${ACTIVE[@]}" "$CUDASHIM" check "$WORK/program"
-    contains "$output" /opt/sdk/lib/libcutensor.so.2
-    contains "$output" "$SITE/cutensor/lib/libcutensor.so.2"
-    contains "$output" min_version
+    run -1 sandbox "${ACTIVE[@]}" "$CUDASHIM" check --strict "$WORK/program"
+    count_is 1 "*/opt/sdk/lib/libcutensor.so.2*shadows*$SITE/cutensor/lib/*" <<<"$output"
+    contains "$output" "min_version = 2.6"
 }
 
 @test "run: min_version picks the user's cuTENSOR, and nothing else does" {
@@ -89,7 +88,9 @@ sdk_shadows_cutensor() {
     sdk_shadows_cutensor
     rule '[libcutensor.so.2]' 'min_version = 2.7'
     run -1 sandbox "${ACTIVE[@]}" "$CUDASHIM" check "$WORK/program"
-    contains "$output" 2.7
+    contains "$output" "min_version 2.7"
+    count_is 1 '*pip install*cutensor-cu12*' <<<"$output"
+    count_is 0 '*min_version = 2.6*' <<<"$output"
 }
 
 @test "list: wheels of several generations in one venv are all shown" {
