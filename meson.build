@@ -4,7 +4,13 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.60',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: [
+    'c_std=c11',
+    'warning_level=2',
+    'buildtype=debugoptimized',
+    # The only prefix in which every distribution's loader finds a bare libcudashim.so.
+    'prefix=/usr',
+  ],
 )
 
 cc = meson.get_compiler('c')
@@ -24,12 +30,26 @@ add_project_arguments(
 )
 
 # Static, so that the shim and the command are each one file that needs only glibc.
-inih = dependency('inih', static: true)
-jansson = dependency('jansson', static: true)
+inih = dependency('inih', method: 'pkg-config', static: true, required: false)
+jansson = dependency('jansson', method: 'pkg-config', static: true, required: false)
+if not inih.found() or not jansson.found()
+  error(
+    '''cudashim needs pkg-config, inih and Jansson to build.
+    Debian, Ubuntu:  apt install pkg-config libinih-dev libjansson-dev
+      without root:  packaging/with-libraries COMMAND...  (such as: pip install .)
+    Fedora:          dnf install pkgconf inih-devel jansson-devel
+    Or use a wheel or tarball that packaging/build made on another machine; see docs/install.md.''',
+  )
+endif
 # Since glibc 2.34 libdl is empty, and needing it would slow every start.
 dl = cc.has_function('dlsym') ? [] : cc.find_library('dl')
 
 subdir('src')
+
+# In a wheel, only the scripts and data directories lie at a known distance from each other.
+wheel = get_option('wheel')
+shim_dir = wheel ? get_option('datadir') / 'libexec' : get_option('libdir')
+shim_dir_as_installed = wheel ? 'libexec' : shim_dir
 
 shim = shared_library(
   'cudashim',
@@ -48,6 +68,7 @@ shim = shared_library(
     '-Wl,-z,nodelete',
   ],
   install: true,
+  install_dir: shim_dir,
 )
 
 # The command finds the shim relative to itself, so an installation can be moved.
@@ -59,10 +80,12 @@ endforeach
 cudashim = executable(
   'cudashim',
   cli_sources,
-  c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(bindir_up + get_option('libdir')),
+  c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(bindir_up + shim_dir_as_installed),
   include_directories: includes,
   link_with: core,
   dependencies: [inih, jansson, dl],
   link_args: '-Wl,--gc-sections',
   install: true,
 )
+
+subdir(wheel ? 'python' : 'packaging')
