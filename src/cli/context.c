@@ -34,13 +34,33 @@ static const char *python_in(struct cli *cli, const char *prefix)
     return path && fs_exists(cli->arena, path) ? path : NULL;
 }
 
+/* pyenv puts a script on the PATH, which picks an interpreter as this does. */
+static const char *behind_pyenv(struct cli *cli, const char *python)
+{
+    struct arena *arena = cli->arena;
+
+    if (!python || !text_ends(python, "/shims/python3"))
+        return python;
+
+    const char *root = path_dir(arena, path_dir(arena, python)), *version = getenv("PYENV_VERSION");
+
+    for (const char *dir = fs_absolute(arena, "."); !version && dir[1]; dir = path_dir(arena, dir))
+        version = fs_head(arena, path_join(arena, dir, ".python-version"));
+    version = version ? version : fs_head(arena, path_join(arena, root, "version"));
+    version = version ? text_slice(arena, version, strcspn(version, ": \r\n")) : "system";
+
+    const char *chosen = python_in(cli, text_format(arena, "%s/versions/%s", root, version));
+
+    return chosen ? chosen : python_in(cli, "/usr");
+}
+
 const char *context_python(struct cli *cli)
 {
     if (!cli->python_known) {
         const char *path = python_in(cli, environment_dir("VIRTUAL_ENV"));
 
         path = path ? path : python_in(cli, environment_dir("CONDA_PREFIX"));
-        path = path ? path : context_which(cli, "python3");
+        path = path ? path : behind_pyenv(cli, context_which(cli, "python3"));
         cli->python = path;
         cli->python_known = true;
     }

@@ -61,8 +61,7 @@ struct candidates *candidates_begin(struct planner *p, const struct need *need,
         vec_add(p->arena, &query->given,
                 path_dir(p->arena, fs_follow(p->arena, object_real_path(sibling))));
     c->present = present_copies(p, need, query);
-    vec_each(const struct object, object, &c->present)
-        vec_push(p->arena, &c->copies.seen, object->elf);
+    vec_extend(p->arena, &c->copies.seen, &c->present);
     return c;
 }
 

@@ -103,6 +103,8 @@ static struct object *resolve(struct builder *b, struct edge *edge)
     const struct edge *earlier = map_get(&b->closure->resolved, edge->name);
     struct object *object = supplied(b, edge);
 
+    if (object && edge->from && snapshot->unfound && streq(edge->name, snapshot->unfound))
+        search(b, edge); /* To learn of a blind directory. */
     if (object || (object = loader_loaded(snapshot, edge->name)))
         return object;
     vec_each(struct object, preload, &snapshot->preloaded)

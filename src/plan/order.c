@@ -49,9 +49,12 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
         if (edge->part)
             continue;
 
+        bool closes_cycle = edge->to->mark && edge->to->mark != DONE;
         unsigned below = depth > PLAN_MAX_DEPTH + 1 ? 1 : visit(w, edge->to, depth + 1);
 
-        if (below != DONE && (edge->step || depth > PLAN_MAX_DEPTH + 1))
+        /* A supplied library can be in a cycle only as its first member, and without an alias. */
+        if (depth > PLAN_MAX_DEPTH + 1 ||
+            (below != DONE && edge->step && (!closes_cycle || step_needs_alias(edge->step))))
             w->stuck = edge;
         if (below == DONE && !edge->to->object->loaded && (edge->step || answers_to_name(edge)))
             add_load(w->planner, edge->to->object, NULL);

@@ -37,6 +37,15 @@ static bool worth_opening(struct copies *c, const char *file)
             !catalog_releases(catalog, name).n);
 }
 
+/* Installers hard-link one file into many environments, where it has different neighbours. */
+static bool same_copy(struct arena *arena, const struct object *a, const struct object *b)
+{
+    return a->elf == b->elf &&
+           (fs_same(arena, path_dir(arena, a->path), path_dir(arena, b->path)) ||
+            fs_same(arena, path_dir(arena, fs_follow(arena, a->path)),
+                    path_dir(arena, fs_follow(arena, b->path))));
+}
+
 static void consider(struct copies *c, const struct place *place, const char *path)
 {
     struct arena *arena = c->machine->arena;
@@ -44,8 +53,8 @@ static void consider(struct copies *c, const struct place *place, const char *pa
 
     if (!object || alias_target(object->elf) || !copies_wanted(c->machine, &c->query, object))
         return;
-    vec_each(const struct elf, seen, &c->seen)
-        if (seen == object->elf)
+    vec_each(const struct object, seen, &c->seen)
+        if (same_copy(arena, seen, object))
             return;
 
     struct copy *copy = arena_new(arena, struct copy);
@@ -56,7 +65,7 @@ static void consider(struct copies *c, const struct place *place, const char *pa
                     (fs_open_to_all(arena, path) || (real != path && fs_open_to_all(arena, real)));
     /* A trusted place further on may hold the same file. */
     if (!copy->exposed)
-        vec_push(arena, &c->seen, object->elf);
+        vec_push(arena, &c->seen, object);
     vec_push(arena, &c->ready, copy);
 }
 

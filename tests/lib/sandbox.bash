@@ -12,12 +12,12 @@ export SOURCE BUILD SHIM CUDASHIM
 # Adds to $mounts the directory $1: what the test put there, over what the host has there.
 sandbox_graft() {
     local entry path
-    for entry in "$ROOT$1"/* "$1"/*; do
+    for entry in "$ROOT$1"/{*,.[!.]*} "$1"/*; do
         path=$1/${entry##*/}
         case $path in
-        /etc | /opt | /sys | /run | /usr/local) # The test's alone.
-            [[ $entry == "$path" ]] || mounts+=(--bind "$entry" "$path") ;;
-        /proc | /dev | /usr/lib64-nvidia | /usr/lib/wsl | /usr/lib/cudashim.d)
+        # The host's are hidden.
+        /etc | /opt | /sys | /run | /proc | /dev | /usr/local | /usr/lib64-nvidia | /usr/lib/wsl | \
+            /usr/lib/cudashim.d)
             [[ $entry == "$path" ]] || mounts+=(--bind "$entry" "$path") ;;
         *)
             if [[ $entry == "$path" && -e $ROOT$path ]]; then

@@ -123,14 +123,15 @@ kernel_driver() {
 }
 
 # try [NAME=VALUE...] WORD...
-# Runs $OPENER under the shim, leaving $status, $output and $stderr (the log).
+# Runs $OPENER under the shim, leaving $status, $output and $stderr (the log). $STATUS, if set,
+# is the status expected.
 try() {
     local variables=()
     while [[ $1 == [A-Z]*=* ]]; do
         variables+=("$1")
         shift
     done
-    run --separate-stderr shimmed "${variables[@]}" "$OPENER" "$@"
+    run ${STATUS:+"-$STATUS"} --separate-stderr shimmed "${variables[@]}" "$OPENER" "$@"
     # shellcheck disable=SC2154 # Set by run.
     printf 'status %s\n%s\n%s\n' "$status" "$output" "$stderr"
     if [[ $1 == open && $# -le 4 && ${3:-call} == call ]]; then

@@ -1,0 +1,156 @@
+#!/usr/bin/env bats
+# Aliases: every good function is reachable, and no changed one.
+
+load ../lib/standin
+
+setup() {
+    standin_setup
+    CUDA=$ROOT/usr/local/cuda/lib64
+}
+
+# cudart 12 to build against and cudart 13 to run on, with the rule that allows it.
+cudart() {
+    library old/libcudart.so.12 --exports cudaMemAdvise,cudaThreadExit
+    library "$CUDA/libcudart.so.13" --exports cudaMemAdvise "$@"
+    rules <<<$'[libcudart.so.12]\nuse = libcudart.so.13'
+    NEW=/usr/local/cuda/lib64/libcudart.so.13
+}
+
+stopped_at_guard() {
+    [[ $output != *"cudaMemAdvise: /"* ]]
+    logs "cudaMemAdvise of libcudart.so.12 was called"
+}
+
+@test "linked imports work, bound lazily or now" {
+    library old/libcublas.so.11
+    library "$CUDA/libcublas.so.13"
+    for binding in lazy now; do
+        library module.so --needs old/libcublas.so.11 --imports cublasCreate_v2 --link "-Wl,-z,$binding"
+        try mode "$binding" open "$T/module.so" call call_cublasCreate_v2
+        prints "call_cublasCreate_v2: /usr/local/cuda/lib64/libcublas.so.13"
+    done
+}
+
+@test "dlsym and dlvsym work, and a removed function is absent" {
+    cudart
+    try open libcudart.so.12 call cudaMalloc vcall cudaRuntimeGetVersion libcudart.so.12 call cudaThreadExit
+    loads libcudart.so.12 alias
+    prints "cudaMalloc: $NEW" "cudaRuntimeGetVersion: $NEW" "cudaThreadExit: absent"
+}
+
+@test "arguments and results pass through unchanged" {
+    sum='double cublasSum(int a, int b, int c, int d, int e, int f, int g, int h, int i, double x)
+        { return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + x; }'
+    library old/libcublas.so.12 --code "$sum"
+    library "$CUDA/libcublas.so.13" --code "$sum"
+    library module.so --needs old/libcublas.so.12 --code "${sum%%\{*};
+        const char *test(void) { return cublasSum(1, 2, 3, 4, 5, 6, 7, 8, 9, .5) == 285.5 ? \"right\" : \"wrong\"; }"
+    try open "$T/module.so" call test
+    prints "test: right"
+}
+
+@test "a known import that changed or was removed refuses the load, and is named" {
+    cudart
+    library changed.so --needs old/libcudart.so.12 --imports cudaMemAdvise
+    library removed.so --needs old/libcudart.so.12 --imports cudaThreadExit
+    try RAN="$T/ran" mode lazy open "$T/changed.so" open "$T/removed.so"
+    refuses "$T/changed.so"
+    refuses "$T/removed.so"
+    [[ ! -e ran ]]
+    logs "has changed cudaMemAdvise, which changed.so imports" "lacks cudaThreadExit"
+}
+
+@test "a changed function is a guard for dlsym, by handle or globally" {
+    cudart
+    STATUS=127 try open libcudart.so.12 close open libcudart.so.12 call cudaMemAdvise
+    stopped_at_guard
+    STATUS=127 try mode global open libcudart.so.12 gcall cudaMemAdvise
+    stopped_at_guard
+    library module.so --needs old/libcudart.so.12 --imports cudaMalloc
+    STATUS=127 try mode now open "$T/module.so" call cudaMemAdvise
+    stopped_at_guard
+    try open libcudart.so.12 vcall cudaMemAdvise libcudart.so.12
+    prints "cudaMemAdvise: absent"
+}
+
+@test "a module that comes after the alias cannot reach a changed function either" {
+    cudart
+    library changed.so --needs old/libcudart.so.12 --imports cudaMemAdvise --link -Wl,-z,lazy
+    try open libcudart.so.12 open "$T/changed.so"
+    prints "changed.so failed"
+    STATUS=127 try mode lazy open libcudart.so.12 open "$T/changed.so" call call_cudaMemAdvise
+    [[ $output != *"cudaMemAdvise: /"* ]]
+    logs cudaMemAdvise
+}
+
+@test "a target without versions is reached directly, and guarded all the same" {
+    cudart --version none
+    library module.so --needs old/libcudart.so.12 --imports cudaMalloc
+    library changed.so --needs old/libcudart.so.12 --imports cudaMemAdvise
+    STATUS=127 try open "$T/module.so" call call_cudaMalloc open "$T/changed.so" call call_cudaMemAdvise
+    prints "call_cudaMalloc: $NEW"
+    stopped_at_guard
+}
+
+@test "code built for the target keeps its own functions beside the alias" {
+    cudart
+    library native.so --needs "$CUDA/libcudart.so.13" --imports cudaMemAdvise
+    try mode global open libcudart.so.12 open "$T/native.so" call call_cudaMemAdvise
+    prints "call_cudaMemAdvise: $NEW"
+}
+
+@test "an unversioned name that means the old major is guarded too" {
+    cudart
+    opener app --string libcudart.so.12
+    STATUS=127 OPENER=$T/app try mode now open libcudart.so call cudaMemAdvise
+    stopped_at_guard
+}
+
+@test "a rule for an older major is guarded as well" {
+    library "$CUDA/libcudart.so.12" --exports cudaMemAdvise
+    rules <<<$'[libcudart.so.13]\nuse = libcudart.so.12'
+    STATUS=127 try mode now open libcudart.so.13 call cudaMalloc call cudaMemAdvise
+    prints "cudaMalloc: /usr/local/cuda/lib64/libcudart.so.12"
+    logs unchecked
+}
+
+@test "data cannot stand under another version" {
+    library old/libcublas.so.12 --code 'int cublasTable;'
+    library "$CUDA/libcublas.so.13" --code 'int cublasTable;'
+    library module.so --needs old/libcublas.so.12 --code 'extern int cublasTable; int get(void) { return cublasTable; }'
+    try open "$T/module.so"
+    refuses "$T/module.so"
+    logs cublasTable
+}
+
+@test "aliases made one after another stay apart, and leave no descriptor or executable stack" {
+    for name in cublas.so.12:cublas.so.13:cublasCreate_v2 cufft.so.11:cufft.so.12:cufftGetVersion \
+        cusolver.so.11:cusolver.so.12:cusolverDnCreate; do
+        IFS=: read -r old new function <<<"$name"
+        library "old/lib$old"
+        library "$CUDA/lib$new"
+        library "$function.so" --needs "old/lib$old" --imports "$function"
+        words+=(open "$T/$function.so" call "call_$function")
+    done
+    try "${words[@]}" sh "! ls -l /proc/\$PPID/fd | grep -e memfd -e /proc/ && ! grep 'rwx.*stack' /proc/\$PPID/maps"
+    [[ $status == 0 ]]
+    prints "call_cublasCreate_v2: /usr/local/cuda/lib64/libcublas.so.13" \
+        "call_cufftGetVersion: /usr/local/cuda/lib64/libcufft.so.12" \
+        "call_cusolverDnCreate: /usr/local/cuda/lib64/libcusolver.so.12"
+}
+
+@test "without /proc the refusal says so, and what needs no alias still works" {
+    library old/libcublas.so.12
+    library "$CUDA/libcublas.so.13"
+    library "$CUDA/libcufft.so.11"
+    library module.so --needs "$CUDA/libcufft.so.11" --needs old/libcublas.so.12
+    # shellcheck disable=SC2034 # Read by sandbox.
+    SANDBOX_ARGS=(--tmpfs /proc)
+    UNPREDICTABLE=1 try RAN="$T/ran" open "$T/module.so"
+    refuses "$T/module.so"
+    [[ ! -e ran ]]
+    logs "needs an alias, which cannot be made: /proc is not mounted"
+    try open libcufft.so.11 open libcublas.so.12 close
+    loads libcufft.so.11 /usr/local/cuda/lib64/libcufft.so.11
+    loads libcublas.so.12 /usr/local/cuda/lib64/libcublas.so.13
+}

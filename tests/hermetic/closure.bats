@@ -1,0 +1,230 @@
+#!/usr/bin/env bats
+# Modules whose dependencies are missing: all is supplied, or nothing.
+
+load ../lib/standin
+
+setup() {
+    standin_setup
+    CUDA=$ROOT/usr/local/cuda/lib64
+}
+
+# cublas DIR MAJOR [OPTION VALUE]...: a cuBLAS that needs its cuBLASLt.
+cublas() {
+    library "$1/libcublasLt.so.$2"
+    library "$1/libcublas.so.$2" --needs "$1/libcublasLt.so.$2" --imports cublasLtCreate "${@:3}"
+}
+
+@test "a module opened by path gets its libraries, at any depth" {
+    library "$CUDA/libcudart.so.12"
+    library "$CUDA/libcufft.so.11"
+    library pkg/libcore.so --needs "$CUDA/libcufft.so.11" --imports cufftGetVersion
+    library module.so --needs pkg/libcore.so --runpath "\$ORIGIN/pkg" --needs "$CUDA/libcudart.so.12"
+    try open "$T/module.so" call call_cufftGetVersion
+    prints "call_cufftGetVersion: /usr/local/cuda/lib64/libcufft.so.11"
+    logs "libcufft.so.11 (same soname; for libcore.so)" "libcudart.so.12 (same soname; for module.so)"
+}
+
+@test "so does one opened by name, on the path or the caller's own, and by a relative path" {
+    library "$CUDA/libcudart.so.12"
+    library pkg/libmodule.so --needs "$CUDA/libcudart.so.12"
+    try LD_LIBRARY_PATH="$T/pkg" open libmodule.so
+    loads libmodule.so "$T/pkg/libmodule.so"
+    try open pkg/libmodule.so
+    loads pkg/libmodule.so pkg/libmodule.so
+    opener app --runpath "\$ORIGIN/pkg"
+    OPENER=$T/app try open libmodule.so
+    loads libmodule.so "$T/pkg/libmodule.so"
+    OPENER=$T/app try open "\$ORIGIN/pkg/libmodule.so"
+    loads "\$ORIGIN/pkg/libmodule.so" "$T/pkg/libmodule.so"
+}
+
+@test "if one library cannot be had, none is loaded, and the advice is for that one" {
+    library "$CUDA/libcufft.so.11"
+    library gone/libcurand.so.10
+    library gone/libcudart.so.12
+    library module.so --needs "$CUDA/libcufft.so.11" --needs gone/libcurand.so.10 --needs gone/libcudart.so.12
+    expected=$(sandbox "$OPENER" open "$T/module.so") || true
+    try RAN="$T/ran" open "$T/module.so"
+    [[ $output == "$expected" && ! -e ran ]]
+    logs "pip install nvidia-curand-cu12 nvidia-cuda-runtime-cu12 "
+}
+
+@test "nor if the module would fail for another reason" {
+    library "$CUDA/libcufft.so.11"
+    library gone/libgone.so
+    library needy.so --needs "$CUDA/libcufft.so.11" --needs gone/libgone.so
+    library undefined.so --needs "$CUDA/libcufft.so.11" --imports nowhere
+    try RAN="$T/ran" open "$T/needy.so" open "$T/undefined.so"
+    refuses "$T/needy.so"
+    refuses "$T/undefined.so"
+    [[ ! -e ran ]]
+    logs "libgone.so not found" "imports nowhere"
+}
+
+@test "a too-old copy on the path gives way to one that has the import" {
+    library old/libnvJitLink.so.12
+    library kit/libnvJitLink.so.12 --exports __nvJitLinkAddData_12_4
+    library kit/libcusparse.so.12 --needs kit/libnvJitLink.so.12 --imports __nvJitLinkAddData_12_4 --runpath "\$ORIGIN"
+    run -1 sandbox LD_LIBRARY_PATH="$T/old" "$OPENER" open "$T/kit/libcusparse.so.12"
+    try LD_LIBRARY_PATH="$T/old" open "$T/kit/libcusparse.so.12" call call___nvJitLinkAddData_12_4
+    prints ": kit/libnvJitLink.so.12"
+}
+
+@test "also for a library without symbol versions" {
+    library old/libnccl.so.2 --version none
+    library "$CUDA/libnccl.so.2" --version none --exports ncclCommRegister
+    library module.so --needs "$CUDA/libnccl.so.2" --imports ncclCommRegister
+    try LD_LIBRARY_PATH="$T/old" open "$T/module.so" call call_ncclCommRegister
+    prints ": /usr/local/cuda/lib64/libnccl.so.2"
+}
+
+@test "a lazy load that works with the old copy is left alone" {
+    library old/libcufft.so.11
+    library "$CUDA/libcufft.so.11" --exports cufftNew
+    library pkg/libmodule.so --needs "$CUDA/libcufft.so.11" --imports cufftNew,cufftGetVersion --link -Wl,-z,lazy
+    opener app --runpath "$T/pkg"
+    OPENER=$T/app try LD_LIBRARY_PATH="$T/old" mode lazy open libmodule.so call call_cufftGetVersion
+    prints ": old/libcufft.so.11"
+    silent
+}
+
+@test "a too-old copy that is loaded is named, not replaced" {
+    library old/libcufft.so.11
+    library "$CUDA/libcufft.so.11" --exports cufftNew
+    library module.so --needs "$CUDA/libcufft.so.11" --imports cufftNew
+    try open "$T/old/libcufft.so.11" open "$T/module.so"
+    refuses "$T/module.so"
+    logs "$T/old/libcufft.so.11 lacks cufftNew" "loaded cannot be replaced"
+}
+
+@test "a real copy that is too old is not passed over for a newer major" {
+    library "$CUDA/libcufft.so.11"
+    library "$CUDA/libcufft.so.12" --exports cufftNew
+    library new/libcufft.so.11 --exports cufftNew
+    library module.so --needs new/libcufft.so.11 --imports cufftNew
+    try open "$T/module.so"
+    refuses "$T/module.so"
+    logs "lacks cufftNew"
+}
+
+@test "a hashed copy serves a linked module, and a real one serves a hashed name" {
+    library site/torch/lib/libcudart-d0da41ae.so.12 --version libcudart.so.12
+    library real/libcudart.so.12
+    library plain.so --needs real/libcudart.so.12 --imports cudaMalloc
+    library hashed.so --needs site/torch/lib/libcudart-d0da41ae.so.12 --imports cudaMalloc
+    try PYTHONPATH="$T/site" open "$T/plain.so" call call_cudaMalloc
+    prints ": site/torch/lib/libcudart-d0da41ae.so.12"
+    try CUDASHIM_SEARCH="$T/real" open "$T/hashed.so" call call_cudaMalloc
+    prints ": real/libcudart.so.12"
+}
+
+@test "siblings come from one installation, even against the path" {
+    cublas "$CUDA" 12 --runpath "\$ORIGIN"
+    library path/libcublasLt.so.12
+    try LD_LIBRARY_PATH="$T/path" open libcublas.so.12 call call_cublasLtCreate
+    prints ": /usr/local/cuda/lib64/libcublasLt.so.12"
+}
+
+@test "an installation that lacks a sibling loses to a whole one" {
+    cublas "$CUDA" 12
+    mkdir near && ln "$CUDA/libcublas.so.12" near
+    try CUDASHIM_SEARCH="$T/near" open libcublas.so.12
+    loads libcublas.so.12 /usr/local/cuda/lib64/libcublas.so.12
+}
+
+@test "a loaded sibling decides the installation" {
+    cublas near 12
+    cublas far 12
+    try CUDASHIM_SEARCH="$T/near" open "$T/far/libcublasLt.so.12" open libcublas.so.12
+    loads libcublas.so.12 "$T/far/libcublas.so.12"
+    rm far/libcublas.so.12
+    try CUDASHIM_SEARCH="$T/near" open "$T/far/libcublasLt.so.12" open libcublas.so.12
+    refuses libcublas.so.12
+}
+
+@test "siblings cross a major together or not at all" {
+    cublas old 12
+    cublas "$CUDA" 13
+    library module.so --needs old/libcublas.so.12 --needs old/libcublasLt.so.12 --imports cublasCreate_v2,cublasLtCreate
+    try open "$T/module.so" call call_cublasLtCreate
+    prints ": /usr/local/cuda/lib64/libcublasLt.so.13"
+    rm old/libcublas.so.12
+    try LD_LIBRARY_PATH="$T/old" open "$T/module.so"
+    refuses "$T/module.so"
+}
+
+@test "NVRTC comes with the builtins of its own minor" {
+    library "$CUDA/libnvrtc.so.12.4.127" --soname libnvrtc.so.12
+    try open libnvrtc.so.12
+    refuses libnvrtc.so.12
+    library "$CUDA/libnvrtc-builtins.so.12.4"
+    library "$CUDA/libnvrtc-builtins.so.12.9"
+    try open libnvrtc.so.12 mode noload open libnvrtc-builtins.so.12.4
+    loads libnvrtc-builtins.so.12.4 /usr/local/cuda/lib64/libnvrtc-builtins.so.12.4
+}
+
+@test "cuDNN is not taken without its parts, which it then opens itself" {
+    library "$CUDA/libcudnn.so.9" --runpath "\$ORIGIN"
+    try open libcudnn.so.9
+    refuses libcudnn.so.9
+    library "$CUDA/libcudnn_graph.so.9"
+    try RAN="$T/ran" open libcudnn.so.9
+    [[ $(<ran) == /usr/local/cuda/lib64/libcudnn.so.9 ]]
+}
+
+@test "a supplied library gets what only the module's search path has" {
+    library pkg/libhelper.so --exports help
+    library "$CUDA/libcufft.so.11" --needs pkg/libhelper.so --imports help
+    library module.so --needs "$CUDA/libcufft.so.11" --rpath "\$ORIGIN/pkg"
+    try open "$T/module.so" call call_help
+    prints ": pkg/libhelper.so"
+}
+
+@test "a cycle that glibc can follow loads; one that it cannot is refused whole" {
+    library "$CUDA/libcurand.so.10"
+    for runpath in "\$ORIGIN" /nowhere; do
+        library "$CUDA/libcufft.so.11" --needs "$CUDA/libcurand.so.10" --runpath "$runpath"
+        library next/libcurand.so.10 --needs "$CUDA/libcufft.so.11" --runpath "$runpath"
+        mv next/* "$CUDA" && rm -f ran
+        try RAN="$T/ran" open libcufft.so.11
+        [[ $runpath == /nowhere ]] || loads libcufft.so.11 /usr/local/cuda/lib64/libcufft.so.11
+    done
+    refuses libcufft.so.11
+    [[ ! -e ran ]]
+    logs cycle
+}
+
+@test "dependencies deeper than the limit are refused by name, and other rescues go on" {
+    library "$CUDA/libcufft.so.11"
+    previous=$CUDA/libcufft.so.11
+    for n in {1..66}; do
+        library "chain/lib$n.so" --needs "$previous" --runpath "\$ORIGIN"
+        previous=chain/lib$n.so
+    done
+    try open "$T/chain/lib66.so" open "$T/chain/lib64.so" close
+    prints "lib66.so failed"
+    logs "lib1.so is past the limit of 64"
+    loads "$T/chain/lib64.so" "$T/chain/lib64.so"
+}
+
+@test "advice fits the environment, and is quoted" {
+    library "$CUDA/libcudnn.so.9"
+    export UNPREDICTABLE=1
+    mkdir -p "my env/bin" && cp "$OPENER" "my env/bin/python" && touch "my env"/{pyvenv.cfg,bin/pip}
+    OPENER="$T/my env/bin/python" try open libcudnn.so.8
+    logs "try: '$T/my env/bin/python' -m pip install 'nvidia-cudnn-cu12<9'"
+    printf 'home = /usr\nuv = 0.5\n' >"my env/pyvenv.cfg"
+    OPENER="$T/my env/bin/python" try open libcudnn.so.8
+    logs "try: uv pip install 'nvidia-cudnn-cu12<9' --python '$T/my env/bin/python'"
+    try CONDA_PREFIX="$T/conda" open libcudnn.so.8
+    logs "try: conda install 'cudnn=8' 'cuda-version=12' -c conda-forge -p $T/conda"
+}
+
+@test "an opt-in that would fail too is not advised" {
+    library "$CUDA/libcudart.so.13"
+    library old/libcudart.so.12 --exports cudaGetDeviceProperties_v2
+    library module.so --needs old/libcudart.so.12 --imports cudaGetDeviceProperties_v2
+    try open "$T/module.so"
+    logs "lacks cudaGetDeviceProperties_v2" nvidia-cuda-runtime-cu12
+    [[ $stderr != *"use ="* ]]
+}
