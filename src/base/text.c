@@ -78,11 +78,16 @@ char *text_lower(struct arena *arena, const char *text)
     return lower;
 }
 
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\f' || c == '\v';
+}
+
 char *text_trim(struct arena *arena, const char *text, size_t length)
 {
-    for (; length && (*text == ' ' || *text == '\t'); length--)
+    for (; length && is_blank(*text); length--)
         text++;
-    while (length && (text[length - 1] == ' ' || text[length - 1] == '\t'))
+    while (length && is_blank(text[length - 1]))
         length--;
     return text_slice(arena, text, length);
 }

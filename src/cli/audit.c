@@ -121,7 +121,7 @@ static void audit_shadow(const struct audit *a)
         newer = find_newer(a);
         newer = *map_slot(arena, &a->findings->audited, a->taken->path) = newer ? newer : a->taken;
     }
-    if (newer == a->taken)
+    if (newer == a->taken || plan_refusal(a->subject->plan, a->edge->name))
         return;
     add(a, SEVERITY_WARNING, "shadowed",
         text_format(arena, "the loader takes %s, which shadows the newer %s",
@@ -129,7 +129,7 @@ static void audit_shadow(const struct audit *a)
     vec_add(arena, &a->findings->commands,
             report_rule_command(arena, a->edge->name, "min_version",
                                 package_version(a->machine, newer)));
-    vec_add(arena, &a->findings->launches, "cudashim run -- COMMAND");
+    findings_need_run(a->findings, a->subject);
 }
 
 static void audit_siblings(const struct audit *a)

@@ -77,18 +77,16 @@ static void compose_fix(struct cli *cli, struct report *report)
             vec_add(arena, &report->fix,
                     report_rule_command(arena, refusal->name, "use", refusal->rule));
     vec_extend(arena, &report->fix, &findings->commands);
-    /* What pip installs is not on the loader's path. */
-    if (install && strstr(install, "pip install") && !findings->wants_preload &&
-        !findings->launches.n)
-        vec_push(arena, &report->fix, "cudashim run -- COMMAND");
     if (findings->wants_preload && !(preload && strstr(preload, "libcudashim.so")))
         vec_push(arena, &report->fix,
                  text_format(arena, "export LD_PRELOAD=%s%s",
                              text_quote(arena, shim ? shim : "libcudashim.so"),
                              preload && *preload ? "\":$LD_PRELOAD\"" : ""));
-    if (findings->launches.n)
+    if (findings->programs.n)
         vec_push(arena, &report->fix,
-                 findings->launches.n == 1 ? findings->launches.at[0] : "cudashim run -- COMMAND");
+                 text_format(arena, "cudashim run -- %s",
+                             findings->programs.n == 1 ? (const char *)findings->programs.at[0]
+                                                       : "COMMAND"));
 }
 
 /* A path below the scanned directory that holds it. */
@@ -168,9 +166,10 @@ static void print_text(struct cli *cli, const struct report *report)
         vec_each(const char, path, &report->paths)
             output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "checked", path);
     output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "driver",
-                report->driver ? report->driver : "none found");
+                report->driver ? report->driver : "version unknown, or none");
 
     const char *verdict = counts[SEVERITY_BROKEN]    ? "something cannot be rescued"
+                          : counts[SEVERITY_WARNING] ? "all load, but see the warnings"
                           : counts[SEVERITY_RESCUED] ? "all load, some only with cudashim"
                                                      : "all load as they are";
 

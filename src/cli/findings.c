@@ -39,3 +39,12 @@ void findings_add(struct findings *findings, struct finding finding, const struc
     if (!last || !streq(last->paths.at[0], chain->paths.at[0]))
         vec_push(arena, chains, chain);
 }
+
+void findings_need_run(struct findings *findings, const struct subject *subject)
+{
+    struct arena *arena = findings->cli->arena;
+    const struct object *file = subject->file;
+
+    vec_add(arena, &findings->programs,
+            file->elf->executable ? text_quote(arena, file->path) : "COMMAND");
+}

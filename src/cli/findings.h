@@ -32,7 +32,8 @@ struct findings {
     struct cli *cli;
     struct vec list;
     /* The way out: refusals to install for, as seen by `snapshot`, and other commands. */
-    struct vec refusals, commands, launches;
+    struct vec refusals, commands;
+    struct vec programs; /* to be started through `run` */
     const struct snapshot *snapshot;
     bool wants_preload;
 
@@ -43,6 +44,9 @@ struct findings {
 /* `subject` and `edge` say who is affected, and may be NULL. */
 void findings_add(struct findings *findings, struct finding finding, const struct subject *subject,
                   const struct edge *edge);
+
+/* Notes that the preload alone will not do for `subject`. */
+void findings_need_run(struct findings *findings, const struct subject *subject);
 
 /* outcomes.c: adds what the plans rescue and refuse. */
 void findings_from_plans(struct findings *findings, const struct survey *survey);

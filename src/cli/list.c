@@ -51,7 +51,7 @@ static void print_text(struct cli *cli, const char *driver, const struct vec *ro
 {
     int names = wider(0, "LIBRARY"), versions = wider(0, "VERSION");
 
-    output_line(cli, COLOUR_BOLD, 0, "Driver: ", driver ? driver : "none found");
+    output_line(cli, COLOUR_BOLD, 0, "Driver: ", driver ? driver : "version unknown, or none");
     if (!rows->n) {
         puts("No CUDA libraries found.");
         return;

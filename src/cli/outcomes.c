@@ -93,6 +93,14 @@ static const char *kind_of(const struct refusal *refusal)
     return kinds[refusal->kind];
 }
 
+static void need_shim(struct findings *findings, const struct subject *subject, bool enforced)
+{
+    if (enforced || (subject->file->elf->executable && !subject->later))
+        findings_need_run(findings, subject);
+    else
+        findings->wants_preload = true;
+}
+
 static void add_refusals(struct findings *findings, const struct working *working,
                          const struct subject *subject)
 {
@@ -123,14 +131,15 @@ static void add_refusals(struct findings *findings, const struct working *workin
         vec_push(cli->arena, &findings->refusals, refusal);
         if (!findings->snapshot)
             findings->snapshot = subject->snapshot;
+        /* What gets installed will most likely not be on the loader's path. */
+        if (refusal->install && refusal->install->library && !refusal->install->library->driver)
+            need_shim(findings, subject, refusal->kind == PROBLEM_TOO_OLD);
     }
 }
 
 static void add_steps(struct findings *findings, const struct subject *subject)
 {
     struct arena *arena = findings->cli->arena;
-    const struct object *file = subject->file;
-    bool at_start = file->elf->executable && !subject->later;
 
     vec_each(const struct step, step, &subject->plan->steps) {
         if (step_is_idle(step))
@@ -144,12 +153,7 @@ static void add_steps(struct findings *findings, const struct subject *subject)
             (struct finding){
                 SEVERITY_RESCUED, "remap", step->name, object_real_path(step->target), text, {0}},
             subject, edge_named(subject->plan, step->name));
-        if (at_start || step->enforced)
-            vec_add(arena, &findings->launches,
-                    text_format(arena, "cudashim run -- %s",
-                                file->elf->executable ? text_quote(arena, file->path) : "COMMAND"));
-        else
-            findings->wants_preload = true;
+        need_shim(findings, subject, step->enforced);
     }
 }
 

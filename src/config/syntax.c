@@ -117,13 +117,15 @@ static int on_key(void *context, const char *section, const char *name, const ch
 {
     struct reader *r = context;
     char *key = text_lower(r->arena, name);
+    const char *separator = strpbrk(r->line, "=:");
 
     (void)section;
-    if (!value || *key == '/') /* A continued list of paths may hold a colon. */
+    /* A continued list of paths may hold a colon. */
+    if (!value || !separator || *key == '/')
         return 1;
     for (char *dash = key; (dash = strchr(dash, '-'));)
         *dash = '_';
-    add(r, key, without_comment(r->arena, strpbrk(r->line, "=:") + 1));
+    add(r, key, without_comment(r->arena, separator + 1));
     r->pending = false;
     return 1;
 }

@@ -69,6 +69,14 @@ static const char *pip_command(struct machine *machine, const struct snapshot *s
                        text_quote(arena, prefix));
 }
 
+static const char *at_least(struct arena *arena, const char *requirement, const char *minimum)
+{
+    if (!minimum)
+        return requirement;
+    return text_format(arena, "%s%s>=%s", requirement, strpbrk(requirement, "<>=") ? "," : "",
+                       minimum);
+}
+
 const char *advice_command(struct machine *machine, const struct snapshot *snapshot,
                            const struct vec *refusals)
 {
@@ -87,7 +95,8 @@ const char *advice_command(struct machine *machine, const struct snapshot *snaps
         vec_each(const char, spec, &specs)
             vec_add(arena, &conda, text_quote(arena, spec));
         if (release->pip)
-            vec_add(arena, &pip, text_quote(arena, release->pip));
+            vec_add(arena, &pip,
+                    text_quote(arena, at_least(arena, release->pip, refusal->minimum)));
         pip_has_all &= release->pip != NULL;
         /* With a copy of that soname about, an installer would see nothing to do. */
         upgrade |= refusal->found ||

@@ -179,6 +179,18 @@ static bool is_open(struct planner *p, const struct problem *problem, struct nee
     return ours || (edge->from && edge->from->supplied);
 }
 
+static void qualify_install(struct planner *p, const struct need *need, struct refusal *refusal)
+{
+    struct object *similar = refusal->found ? refusal->found : refusal->candidate;
+
+    if (!refusal->generation)
+        refusal->generation = evidence_generation(p, need->evidence);
+    if (!refusal->generation && similar)
+        refusal->generation = package_generation(p->machine, similar);
+    if (refusal->install == need->name)
+        refusal->minimum = config_text(need->rule, KEY_MIN_VERSION);
+}
+
 bool ladder_climb(struct planner *p, const struct problem *problem, struct refusal *refusal)
 {
     const struct edge *edge = problem->edge;
@@ -202,7 +214,7 @@ bool ladder_climb(struct planner *p, const struct problem *problem, struct refus
     if (is_open(p, problem, need) && climb(p, need))
         return true;
     *refusal = need->refusal;
-    if (refusal->install && refusal->install->library && !refusal->generation)
-        refusal->generation = evidence_generation(p, need->evidence);
+    if (refusal->install && refusal->install->library)
+        qualify_install(p, need, refusal);
     return false;
 }

@@ -66,6 +66,14 @@ const struct plan *plan_make(struct machine *machine, const struct snapshot *sna
     return plan;
 }
 
+const struct refusal *plan_refusal(const struct plan *plan, const char *name)
+{
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        if (streq(refusal->name, name))
+            return refusal;
+    return NULL;
+}
+
 bool plan_rests_on_guess(struct arena *arena, const struct snapshot *snapshot,
                          const struct plan *plan)
 {

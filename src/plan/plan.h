@@ -57,6 +57,7 @@ struct refusal {
     /* Ways out; each may be NULL. */
     const struct libname *install;
     unsigned generation; /* to install for, or 0 */
+    const char *minimum; /* the version to install at least */
     const char *rule;    /* a soname that `use` would have to name */
 };
 
@@ -83,6 +84,9 @@ struct plan {
 };
 
 const struct plan *plan_make(struct machine *machine, const struct snapshot *snapshot);
+
+/* The refusal for `name`, or NULL. */
+const struct refusal *plan_refusal(const struct plan *plan, const char *name);
 
 /* Whether glibc has not tried yet and might find other files, so the plan could change a good load.
  */

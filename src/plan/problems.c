@@ -228,14 +228,6 @@ static bool check_undefined(struct planner *p, const struct edge *edge, struct p
     return false;
 }
 
-static bool is_refused(const struct planner *p, const struct edge *edge)
-{
-    vec_each(const struct refusal, refusal, &p->plan->refusals)
-        if (streq(refusal->name, edge->name))
-            return true;
-    return false;
-}
-
 static struct vec edges_in_scope(struct planner *p, const struct step *step)
 {
     struct vec edges = {0};
@@ -245,7 +237,8 @@ static struct vec edges_in_scope(struct planner *p, const struct step *step)
             if (edge->step == step)
                 closure_mark(p->arena, p->closure, edge->to);
     vec_each(const struct edge, edge, &p->closure->edges)
-        if (step ? edge->step == step || (edge->from && edge->from->mark) : !is_refused(p, edge))
+        if (step ? edge->step == step || (edge->from && edge->from->mark)
+                 : !plan_refusal(p->plan, edge->name))
             vec_push(p->arena, &edges, edge);
     return edges;
 }

@@ -113,11 +113,11 @@ END
 }
 
 @test "odd bytes in names stay text, in JSON and on the screen" {
-    library "$T/"$'q"\xff\e[1m\n/libcufft.so.11' --label odd
+    library "$T/"$'q"\xff\n\e[1m/libcufft.so.11' --label odd
     shim CUDASHIM_SEARCH="$T/q*" list --json
-    json '.libraries[0].path | endswith("q\"\\xff\u001b[1m\n/libcufft.so.11")'
+    json '.libraries[0].path | endswith("q\"\\xff\n\u001b[1m/libcufft.so.11")'
     shim CUDASHIM_SEARCH="$T/q*" list
-    prints '\x1b[1m\x0a/libcufft.so.11'
+    prints '\x0a\x1b[1m/libcufft.so.11'
 }
 
 @test "colour appears on a terminal only, and not with NO_COLOR" {

@@ -117,6 +117,7 @@ caller = libct2*"
     library "$dir/libfoo.so.2" --label odd
     lib="$T/my libs/libfoo.so.2"
     printf '\xef\xbb\xbf[libfoo.so.1]\r\nuse = %s\r\n' "$lib" | takes "$lib"
+    printf '\f\n\f[libfoo.so.1]\ndeny = no\n\vuse = %s\n' "$lib" | takes "$lib"
     printf '[libfoo.so.1]\ruse = %s' "$lib" | takes "$lib"
     printf '  [ libfoo.so.1 ] ; why\n\tdeny = No\n    USE: %s  # this one\n' "$lib" | takes "$lib" SITE.INI
     printf '[libfoo.so.1]\nuse = "%s", ; quoted\n' "$dir/libfoo.so.2" | takes "$dir/libfoo.so.2"
