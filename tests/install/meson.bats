@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154 # bats's `run` sets $stderr.
+# meson install, on a fresh Debian. One build serves every prefix.
+
+load common
+
+in_builder() {
+    enter "$ROOT" --ro-bind "$SOURCE" /srv "$@"
+}
+
+setup_file() {
+    mkdir "$DIST"
+    ROOT=$(debian_builder bookworm)
+    in_builder --tmpfs /tmp --bind "$DIST" /opt sh -c 'meson setup /opt/build /srv && ninja -C /opt/build'
+}
+
+built_machine() {
+    machine debian_builder bookworm
+    cp -a "$DIST/build" "$ROOT/opt"
+}
+
+# install_with PREFIX LIBDIR [OPTION...]
+install_with() {
+    built_machine
+    in_builder meson configure /opt/build --prefix "$1" --libdir "$2"
+    succeeds in_builder meson install -C /opt/build "${@:3}"
+}
+
+@test "the defaults give the bare preload, the command, rules and documents; uninstall undoes it" {
+    built_machine
+    in_builder meson install -C /opt/build
+    works_system_wide
+    has_documents "$ROOT/usr"
+
+    in_builder ninja -C /opt/build uninstall
+    [ "$(find "$ROOT/usr" -name '*cudashim*')" = "" ]
+    [ -f "$ROOT/etc/cudashim.d/site.conf" ]
+}
+
+@test "/usr/local works at once, through the loader's cache" {
+    install_with /usr/local "lib/$(uname -m)-linux-gnu"
+    mkdir "$ROOT/etc/cudashim.d"
+    works_system_wide
+}
+
+@test "a directory that the loader does not search is reported, and the advice works" {
+    install_with /usr/local lib64
+    contains "$output" "use LD_PRELOAD=/usr/local/lib64/libcudashim.so"
+    loads_cudart libcudart.so.12 on_machine cudashim run
+    loads_cudart libcudart.so.12 on_machine env LD_PRELOAD=/usr/local/lib64/libcudashim.so
+}
+
+@test "with DESTDIR nothing else is touched, and the tree works where it lies" {
+    install_with /usr lib64 --destdir /opt/stage
+    [ ! "$ROOT/etc/ld.so.cache" -nt "$DIST/build" ]
+    [ "$(find "$ROOT"/{etc,usr} -name '*cudashim*')" = "" ]
+    [ -d "$ROOT/opt/stage/etc/cudashim.d" ]
+    has_documents "$ROOT/opt/stage/usr"
+    loads_cudart libcudart.so.12 on_machine /opt/stage/usr/bin/cudashim run
+}

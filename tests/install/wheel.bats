@@ -1,0 +1,129 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154 # bats's `run` sets $stderr.
+
+load common
+
+setup_file() {
+    "$SOURCE/packaging/build" wheel
+}
+
+pip_install() {
+    "$PYTHON" -m pip --python "$VENV/bin/python" install --no-deps "$@"
+}
+
+in_venv() {
+    sandbox PATH="$VENV/bin:/usr/bin" "$@"
+}
+
+# A user who is not root, on a machine that has neither inih nor Jansson to build with.
+without_libraries() {
+    local file hidden=()
+    for file in /usr/include/{ini,jansson}.h /usr/lib/*/{lib{inih,jansson}.a,pkgconfig/{inih,jansson}.pc}; do
+        hidden+=(--ro-bind /dev/null "$file")
+    done
+    bwrap --dev-bind / / --unshare-user --uid 1000 "${hidden[@]}" "$@"
+}
+
+works() {
+    toolkit cudart-12
+    needs_only_glibc "$VENV/bin/cudashim"
+    loads_cudart libcudart.so.12 in_venv cudashim run
+    notebook 'cudashim.load("libcudart.so.12").cudaRuntimeGetVersion'
+    logged 1 "libcudart.so.12 -> $TOOLKIT/libcudart.so.12 *"
+}
+
+with_wheel() {
+    venv "$@"
+    pip_install "$DIST"/*.whl
+}
+
+# notebook CODE [NAME=VALUE...]
+notebook() {
+    succeeds in_venv "${@:2}" python3 -c "import ctypes, cudashim, pathlib"$'\n'"$1"
+}
+
+@test "pip installs the built wheel, and uninstalls all of it" {
+    with_wheel
+    ls "$DIST"/cudashim-*-py3-none-manylinux_2_28_*.whl "$SITE/cudashim/py.typed"
+    works
+    "$PYTHON" -m pip --python "$VENV/bin/python" uninstall --yes cudashim
+    [ "$(find "$VENV" -name '*cudashim*')" = "" ]
+}
+
+@test "pip installs from a git URL" {
+    venv
+    pip_install "git+file://$SOURCE"
+    works
+}
+
+@test "pip installs from the clone, and a user without root is told how" {
+    venv
+    install=("$PYTHON" -m pip --python "$VENV/bin/python" install "$SOURCE")
+    fails_with "without root:  packaging/with-libraries" without_libraries "${install[@]}"
+    without_libraries "$SOURCE/packaging/with-libraries" "${install[@]}"
+    works
+}
+
+@test "the command finds the shim after pip install --user and --target" {
+    toolkit cudart-12
+    PYTHONUSERBASE=$WORK/user "$PYTHON" -m pip install --user --break-system-packages "$DIST"/*.whl
+    "$PYTHON" -m pip install --target "$WORK/target" "$DIST"/*.whl
+    loads_cudart libcudart.so.12 sandbox "$WORK/user/bin/cudashim" run
+    loads_cudart libcudart.so.12 sandbox "$WORK/target/bin/cudashim" run
+}
+
+@test "importing the module imports only ctypes and loads nothing" {
+    with_wheel
+    succeeds in_venv python3 -c 'import ctypes, os, sys
+before = set(sys.modules)
+import cudashim
+print(set(sys.modules) - before, "libcudashim" in open("/proc/self/maps").read())'
+    [ "$output" = "{'cudashim'} False" ]
+}
+
+@test "load takes a module's path, after which the module loads as usual" {
+    with_wheel
+    toolkit cudart-12
+    cc -shared -o "$WORK/module.so" -x c /dev/null -x none -Wl,--no-as-needed "$ROOT$TOOLKIT/libcudart.so.12"
+    cd "$WORK"
+    fails_with libcudart.so.12 in_venv python3 -c 'import ctypes; ctypes.CDLL("./module.so")'
+    notebook 'module = cudashim.load(pathlib.Path("./module.so"))
+print(module._handle == ctypes.CDLL("./module.so")._handle)'
+    [ "$output" = True ]
+}
+
+@test "a name that load gave to a newer major then holds for code that asks glibc" {
+    with_wheel cublas-13
+    notebook 'major = ctypes.c_int()
+cudashim.load("libcublas.so.11")
+ctypes.CDLL("libcublas.so.11").cublasGetProperty(0, ctypes.byref(major))
+print(major.value)'
+    [ "$output" = 13 ]
+}
+
+@test "load raises an OSError with the reason and the fix" {
+    with_wheel cudart-12
+    notebook 'for name in "libcudart.so.13", "libnothing.so.1", "libc.so.6\0":
+    try: cudashim.load(name)
+    except (OSError, ValueError) as error: print(repr(error))'
+    count_is 1 'LoadError(*libcudart.so.13 not * try: *install*' <<<"$output"
+    count_is 1 'LoadError(*libnothing.so.1*' <<<"$output"
+    count_is 1 'ValueError(*' <<<"$output"
+}
+
+@test "load passes the mode on" {
+    with_wheel cudart-12
+    notebook 'for mode in ctypes.RTLD_LOCAL, ctypes.RTLD_GLOBAL:
+    cudashim.load("libcudart.so.12", mode)
+    print(hasattr(ctypes.CDLL(None), "cudaMalloc"), end=" ")'
+    [ "$output" = "False True " ]
+}
+
+@test "load uses a shim that is already preloaded" {
+    with_wheel cudart-12
+    notebook 'cudashim.load("libcudart.so.12")
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcudashim" in line})' \
+        LD_PRELOAD="$VENV/libexec/libcudashim.so"
+    [ "$output" = "$VENV/libexec/libcudashim.so" ]
+    logged 1 'libcudart.so.12 -> *'
+}
