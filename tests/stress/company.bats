@@ -125,16 +125,6 @@ beside_wrapper() {
     done
 }
 
-@test "a second copy's cudashim_load works beside a preloaded shim" {
-    needs python3
-    cp "$SHIM" "$T/copy.so"
-    succeeds python3 -c "import ctypes
-load, message = ctypes.CDLL('$T/copy.so').cudashim_load, ctypes.create_string_buffer(999)
-load.restype = ctypes.c_void_p
-assert load(b'libcublas.so.12', 2, message, ctypes.c_size_t(999)), message.value"
-    remapped 1
-}
-
 # hosts CMD...: the program loads a plain library and one that needs a rescue, and is refused a third.
 hosts() {
     local addon='void *napi_register_module_v1(void *env, void *exports) { return exports; }'

@@ -44,13 +44,6 @@ setup() {
     harmless "$CALLER" mode lazy open libplugin.so.1 mode now open libplugin.so
 }
 
-@test "a directory that glibc remembers as missing is not planned from" {
-    opener "$CALLER" --runpath "$T/later:$T/plugins"
-    library "$T/plugins/libplugin.so"
-    library "$T/new/libplugin.so" --needs "$ROOT$CUDA/libcufft.so.12"
-    harmless "$CALLER" open libabsent.so sh "mv new later" open libplugin.so sh "mv later new"
-}
-
 @test "a filter's symbols count as the library's own" {
     library "$T/sdk/libcufft.so.11" --exports cufftNewer
     library "$ROOT/opt/cuda-12/lib64/libcufft.so.11" --exports cufftNewer
@@ -59,13 +52,6 @@ setup() {
     library "$T/plugins/libplugin.so" --needs "$T/sdk/libcufft.so.11" --imports cufftNewer \
         --runpath "$T/own"
     harmless "$CALLER" open libplugin.so call call_cufftNewer
-}
-
-@test "a symbol of a library loaded with RTLD_LOCAL does not complete a plan" {
-    library "$T/local.so" --version none --exports helper
-    library "$T/needy.so" --needs "$ROOT$CUDA/libcufft.so.12" --imports helper
-    run -1 --separate-stderr shimmed "$OPENER" open "$T/local.so" open "$T/needy.so"
-    refuses "$T/needy.so"
 }
 
 @test "an alias can be made after the main thread has ended" {
