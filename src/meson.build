@@ -69,6 +69,7 @@ preload_sources = files(
   'preload/lock.c',
   'preload/memfile.c',
   'preload/memory.c',
+  'preload/next.c',
   'preload/rescue.c',
 )
 exports = files('preload/exports.map')

@@ -67,12 +67,40 @@ bool fs_open(struct arena *arena, const char *path, struct stat *status)
     return true;
 }
 
+/* A file that shrinks meanwhile is taken as it then is. */
+static struct fs_file read_open(struct arena *arena, const char *path, const struct stat *status,
+                                size_t size)
+{
+    char *data = arena_take(arena, size);
+    struct fs_file file = {*status, data, 0};
+    ssize_t length = 1;
+
+    while (file.size < size &&
+           (length = TEMP_FAILURE_RETRY(read(arena->fd, data + file.size, size - file.size))) > 0)
+        file.size += (size_t)length;
+    if (length < 0)
+        arena_fail(arena, errno, path);
+    fs_close(arena);
+    return file;
+}
+
+static size_t content_size(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) ? (size_t)status->st_size : 0;
+}
+
 struct fs_file fs_map_open(struct arena *arena, const char *path, const struct stat *status)
 {
-    struct fs_file file = {*status, "", S_ISREG(status->st_mode) ? (size_t)status->st_size : 0};
+    enum {
+        CHEAPER_TO_READ = 20 * 1024
+    };
+    size_t size = content_size(status);
 
-    if (file.size)
-        file.data = arena_map(arena, arena->fd, file.size, path);
+    if (size <= CHEAPER_TO_READ)
+        return read_open(arena, path, status, size);
+
+    struct fs_file file = {*status, arena_map(arena, arena->fd, size, path), size};
+
     fs_close(arena);
     return file;
 }
@@ -84,6 +112,17 @@ bool fs_map(struct arena *arena, const char *path, struct fs_file *file)
     if (!fs_open(arena, path, &status))
         return false;
     *file = fs_map_open(arena, path, &status);
+    return true;
+}
+
+bool fs_read(struct arena *arena, const char *path, size_t limit, struct fs_file *file)
+{
+    struct stat status;
+
+    if (!fs_open(arena, path, &status))
+        return false;
+    *file =
+        read_open(arena, path, &status, content_size(&status) <= limit ? content_size(&status) : 0);
     return true;
 }
 
@@ -118,6 +157,20 @@ char *fs_readlink(struct arena *arena, const char *path)
     char *target = arena_take(arena, PATH_MAX + 1);
 
     return terminated(arena, path, target, readlink(path, target, PATH_MAX));
+}
+
+const char *fs_identity(struct arena *arena, const struct stat *status)
+{
+    enum {
+        LETTERS = 16
+    };
+    char *text = arena_alloc(arena, 2 * LETTERS + 1);
+
+    for (unsigned i = 0; i < LETTERS; i++) {
+        text[i] = (char)('a' + (status->st_ino >> 4 * i & 15));
+        text[LETTERS + i] = (char)('a' + (status->st_dev >> 4 * i & 15));
+    }
+    return text;
 }
 
 bool fs_same(struct arena *arena, const char *a, const char *b)

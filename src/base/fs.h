@@ -25,7 +25,10 @@ struct fs_file {
 /* These return false or NULL, with errno set, if `path` is absent. None blocks on a FIFO. */
 bool fs_stat(struct arena *arena, const char *path, struct stat *stat);
 bool fs_exists(struct arena *arena, const char *path);
+/* For files that glibc maps as well. One that is cut short while mapped would raise SIGBUS. */
 bool fs_map(struct arena *arena, const char *path, struct fs_file *file);
+/* For files that people edit. Into the arena's latest allocation; empty if longer than `limit`. */
+bool fs_read(struct arena *arena, const char *path, size_t limit, struct fs_file *file);
 /* The first 4 KiB as a string: for kernel attributes and other files that cannot be mapped. */
 char *fs_head(struct arena *arena, const char *path);
 char *fs_readlink(struct arena *arena, const char *path);
@@ -34,6 +37,9 @@ char *fs_readlink(struct arena *arena, const char *path);
 bool fs_open(struct arena *arena, const char *path, struct stat *status);
 struct fs_file fs_map_open(struct arena *arena, const char *path, const struct stat *status);
 void fs_close(struct arena *arena);
+
+/* A string that is the same for the same file. */
+const char *fs_identity(struct arena *arena, const struct stat *status);
 
 bool fs_same(struct arena *arena, const char *a, const char *b);
 

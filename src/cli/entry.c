@@ -43,9 +43,10 @@ struct entry *entry_for_step(struct cli *cli, const struct plan *plan, const str
      */
     linked.linked |= !catalog_is_link_name(catalog_name(&cli->machine->catalog, step->name));
     if (step_needs_alias(&linked) || relies_on_origin(cli, plan, step->target)) {
-        struct alias alias = step_alias(step);
+        linked.linked = true;
 
-        alias.soname = step->name;
+        struct alias alias = step_alias(&linked);
+
         entry->alias = alias_write(cli->arena, &alias);
     }
     return entry;

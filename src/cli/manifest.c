@@ -41,7 +41,7 @@ bool manifest_open(struct cli *cli, struct manifest *manifest, const char *dir)
     /* Some network file systems refuse. Each write is atomic without it. */
     if (fd >= 0)
         flock(fd, LOCK_EX);
-    if (!fs_map(cli->arena, path, &file)) {
+    if (!fs_read(cli->arena, path, 1 << 24, &file)) {
         if (errno != ENOENT)
             output_failure(cli, path, errno);
         return errno == ENOENT;

@@ -24,9 +24,12 @@ static struct abi_pair read_pair(struct arena *arena, const char *name)
     };
 }
 
+/* By majors alone: libcudart.so.11.8.89 is a libcudart.so.11.0. */
 static bool between(const char *version, const char *a, const char *b)
 {
-    return version_compare(version, a) * version_compare(version, b) <= 0;
+    unsigned major = version_major(version), x = version_major(a), y = version_major(b);
+
+    return (x <= major && major <= y) || (y <= major && major <= x);
 }
 
 static void infer(struct catalog *catalog, const struct libname *requested,

@@ -26,7 +26,7 @@ static void read_file(struct arena *arena, struct config *config, const char *pa
 {
     struct fs_file file;
 
-    if (!fs_map(arena, path, &file))
+    if (!fs_read(arena, path, CONFIG_MAX_FILE_SIZE, &file))
         complain(arena, config, path, strerror(errno));
     else if (S_ISCHR(file.stat.st_mode))
         return; /* A link to /dev/null masks a file of the same name. */
@@ -34,7 +34,7 @@ static void read_file(struct arena *arena, struct config *config, const char *pa
         complain(arena, config, path, "not a regular file");
     else if (personal && file.stat.st_uid != geteuid())
         complain(arena, config, path, "owned by another user");
-    else if (file.size > CONFIG_MAX_FILE_SIZE)
+    else if (file.stat.st_size > CONFIG_MAX_FILE_SIZE)
         complain(arena, config, path, "larger than the limit of 1 MiB");
     else if (memchr(file.data, '\0', file.size))
         complain(arena, config, path, "not UTF-8 text (was it saved as UTF-16?)");

@@ -226,7 +226,7 @@ static void write_guards(struct writer *w)
     code_stop(w->image, stop);
     for (size_t i = 0; i < alias->guarded->n; i++) {
         const char *name = alias->guarded->at[i], *message = w->messages.at[i];
-        bool sealed = alias->version && !elf_find(alias->target, name, alias->version);
+        bool sealed = !elf_find(alias->target, name, alias->version);
         size_t at = define(w, w->jumps.n + i, add_string(w, name), sealed ? 3 : VER_NDX_GLOBAL);
 
         code_guard(w->image, at, w->offset[STRINGS] + add_string(w, message), strlen(message),
@@ -273,7 +273,8 @@ static void write_dynamic(struct writer *w, uint32_t target)
 
     if (target)
         *entry++ = (Elf64_Dyn){DT_NEEDED, {target}};
-    *entry++ = (Elf64_Dyn){DT_SONAME, {add_string(w, w->alias->soname)}};
+    if (!w->alias->anonymous)
+        *entry++ = (Elf64_Dyn){DT_SONAME, {add_string(w, w->alias->soname)}};
     *entry++ = (Elf64_Dyn){DT_HASH, {w->offset[HASH]}};
     *entry++ = (Elf64_Dyn){DT_SYMTAB, {w->offset[SYMBOLS]}};
     *entry++ = (Elf64_Dyn){DT_SYMENT, {sizeof(Elf64_Sym)}};

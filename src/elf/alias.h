@@ -11,6 +11,7 @@
 
 struct alias {
     const char *soname;
+    bool anonymous;          /* `soname` is only for messages */
     const char *target_path; /* NULL for an object with no content at all */
     struct elf *target;
     /*

@@ -145,6 +145,28 @@ static const char *version_to_add(struct planner *p, const struct step *step)
     return elf_defines_version(target, step->soname->soname) ? NULL : step->soname->soname;
 }
 
+/* dlsym on a library's handle also searches what it needs, such as its siblings. */
+static void choose_guards(struct planner *p, struct step *step)
+{
+    struct catalog *catalog = &p->machine->catalog;
+
+    vec_extend(p->arena, &step->guards, &step->pair->changed);
+    vec_each(const char, needed, &step->target->elf->needed) {
+        const struct libname *sibling = catalog_name(catalog, needed);
+
+        if (!catalog_related(step->soname, catalog_name(catalog, sibling->soname)))
+            continue;
+
+        const struct libname *old = catalog_compose(catalog, sibling->stem, step->soname->version);
+        const struct abi_pair *pair = abi_find(catalog, old, sibling);
+        const struct edge *edge = map_get(&p->closure->resolved, needed);
+
+        vec_each(const char, function, &pair->changed)
+            if (!edge || elf_find(edge->to->object->elf, function, NULL))
+                vec_add(p->arena, &step->guards, function);
+    }
+}
+
 static const char *describe_failure(struct planner *p, const struct step *step,
                                     const struct refusal *failure)
 {
@@ -177,6 +199,8 @@ static const char *attempt(struct planner *p, struct step *step, struct refusal 
 
     if (!complete)
         return describe_failure(p, step, failure);
+    if (step->pair)
+        choose_guards(p, step);
     if (p->snapshot->no_alias && step_needs_alias(step))
         return text_format(p->arena, "needs an alias, which cannot be made: %s",
                            p->snapshot->no_alias);

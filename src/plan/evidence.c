@@ -8,9 +8,9 @@ struct object *evidence_source(struct planner *p, struct object *object)
     if (!object)
         return NULL;
 
-    struct vec bridges = machine_places(p->machine, "bridge");
+    const struct vec *bridges = machine_places(p->machine, "bridge");
 
-    vec_each(const char, pattern, &bridges)
+    vec_each(const char, pattern, bridges)
         if (text_matches(pattern, path_base(object->path)))
             return NULL;
     return object;

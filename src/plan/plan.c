@@ -90,21 +90,28 @@ bool step_needs_alias(const struct step *step)
 {
     const char *soname = step->target->elf->soname;
 
-    return (step->pair && step->pair->changed.n) ||
-           (step->linked && !(soname && streq(soname, step->name)));
+    return step->guards.n || (step->linked && !(soname && streq(soname, step->name)));
 }
 
 struct alias step_alias(const struct step *step)
 {
-    static const struct vec none;
-
-    return (struct alias){
+    struct alias alias = {
         .soname = step->linked ? step->name : step->soname->full,
         .target_path = step->target->path,
         .target = step->target->elf,
         .version = step->version,
-        .guarded = step->pair ? &step->pair->changed : &none,
+        .guarded = &step->guards,
     };
+
+    /*
+     * For dlopen, guarding only a sibling's functions takes no jumps, so dladdr still shows the
+     * real file. Such an alias could not serve a linked module, and so does not take the soname.
+     */
+    if (!step->linked && step->pair && !step->pair->changed.n) {
+        alias.anonymous = true;
+        alias.version = NULL;
+    }
+    return alias;
 }
 
 bool step_is_idle(const struct step *step)

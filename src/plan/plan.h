@@ -30,6 +30,7 @@ struct step {
     const struct abi_pair *pair; /* NULL if the target has that soname */
     const char *basis;           /* the rule's origin, or why the soname was chosen; may be NULL */
     const char *version;         /* the symbol version that an alias must add, or NULL */
+    struct vec guards;           /* the functions that must not be reached */
     bool enforced;               /* glibc would load the copy that it replaces */
     bool linked;                 /* an object needs it, rather than only dlopen */
 };

@@ -6,8 +6,7 @@
 static const char *crossing(struct arena *arena, const struct step *step)
 {
     const struct abi_pair *pair = step->pair;
-    const char *guards =
-        pair->changed.n ? text_format(arena, ", %zu guarded", pair->changed.n) : "";
+    const char *guards = step->guards.n ? text_format(arena, ", %zu guarded", step->guards.n) : "";
 
     if (pair->policy == ABI_UNKNOWN)
         return text_format(arena, "unchecked%s", guards);

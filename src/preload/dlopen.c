@@ -1,13 +1,13 @@
 /*
  * glibc goes first whenever calling it from here is the same as calling it from the caller, and
- * then a load that works costs next to nothing. Otherwise the plan goes first, and supplies only
- * what files show to be missing. Every other ending is a jump to glibc, as the caller.
+ * then a load that works costs next to nothing. Otherwise files are read first, and only if they
+ * foretell a failure is glibc asked, by path, to confirm it. Every ending but a success of those
+ * calls is a jump to glibc, as the caller.
  */
 #include "preload/dlopen.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -68,36 +68,41 @@ static const char *remembered(const struct rescue *rescue)
 static void plan_and_load(void *context)
 {
     struct call *call = context;
-    const char *path = call->rescue.failed ? remembered(&call->rescue) : NULL;
+    struct rescue *rescue = &call->rescue;
+    const char *path = rescue->failed ? remembered(rescue) : NULL;
+    bool mapped = rescue->failed && !(rescue->unfound && streq(rescue->unfound, rescue->file));
 
     if (path)
-        call->rescue.name = path;
-    else if (!(call->rescue.mode & RTLD_NOLOAD))
-        rescue_run(&call->arena, &call->rescue);
+        rescue->name = path;
+    else if (mapped && live_has_file(call->attempt))
+        call->answered = true;
+    else if (!(rescue->mode & RTLD_NOLOAD))
+        rescue_run(&call->arena, rescue);
 }
 
 /* glibc's message begins with what it could not load: a path if it found the file, else the name.
  */
-static const char *unfound_name(const char *message, char *name)
-{
-    size_t length = message ? strcspn(message, "/:") : 0;
-
-    if (!length || length > NAME_MAX || message[length] != ':')
-        return NULL;
-    *(char *)mempcpy(name, message, length) = '\0';
-    return name;
-}
-
-/* Out of line: the buffer is for failures only. */
-__attribute__((noinline)) static void after_failure(struct call *call)
+static void after_failure(struct call *call)
 {
     struct rescue *rescue = &call->rescue;
-    char unfound[NAME_MAX + 1];
+    const char *error = dlerror();
+    char *message = strdup(error ? error : "");
+    size_t length = message ? strcspn(message, "/:") : 0;
 
+    if (length && message[length] == ':') {
+        message[length] = '\0';
+        rescue->unfound = message;
+    }
     rescue->failed = true;
-    rescue->unfound = unfound_name(dlerror(), unfound);
     lock_run(plan_and_load, call);
+    /*
+     * During a dlclose, glibc defers removing what a failed dlopen has mapped, and would abort on
+     * meeting it again. So the message is brought back by failing on another name.
+     */
+    if (call->answered)
+        next_open(message && *message ? message : "?", RTLD_LAZY | RTLD_NOLOAD);
     rescue->unfound = NULL;
+    free(message);
 }
 
 /* Whether glibc's failure can stand as it is, which spares repeating the call for its message. */
@@ -105,8 +110,46 @@ static bool failure_stands(const struct rescue *rescue)
 {
     if (rescue->mode & RTLD_NOLOAD)
         return !memory_remap(rescue->file);
-    return strchr(rescue->file, '/') && !memory_may_have_rule(rescue->file) &&
-           access(rescue->file, F_OK) != 0;
+    return strchr(rescue->file, '/') && !strchr(rescue->file, '$') &&
+           !memory_may_have_rule(rescue->file) && access(rescue->file, F_OK) != 0;
+}
+
+static void ask_glibc(struct call *call, const char *file)
+{
+    call->attempt = file;
+    errno = call->error;
+    call->handle = next_open(file, call->rescue.mode);
+
+    int error = errno;
+
+    call->answered = call->handle || failure_stands(&call->rescue);
+    if (call->answered)
+        call->error = error;
+    else
+        after_failure(call);
+}
+
+static void decide(struct call *call)
+{
+    struct rescue *rescue = &call->rescue;
+
+    rescue->caller = live_caller(call->return_address);
+    if (!live_in_base_namespace(rescue->caller))
+        return;
+    if (strchr(rescue->file, '/'))
+        call->glibc_first = !strchr(rescue->file, '$');
+    else if (!lock_run(choose_order, call) || call->stand_aside)
+        return;
+
+    rescue->enforce = policy() == POLICY_ENFORCE && !(rescue->mode & RTLD_NOLOAD);
+    if (!call->glibc_first || rescue->enforce)
+        lock_run(plan_and_load, call);
+    if (rescue->name != rescue->file || rescue->refusal)
+        return;
+    if (call->glibc_first)
+        ask_glibc(call, rescue->file);
+    else if (rescue->confirm)
+        ask_glibc(call, rescue->confirm);
 }
 
 void call_decide(struct call *call)
@@ -115,32 +158,11 @@ void call_decide(struct call *call)
 
     rescue->name = rescue->file;
     if (!rescue->file || !*rescue->file || !(rescue->mode & RTLD_BINDING_MASK) ||
-        policy() == POLICY_STAND_ASIDE)
+        next_set_inside(true))
         return;
-    rescue->caller = live_caller(call->return_address);
-    if (!live_in_base_namespace(rescue->caller))
-        return;
-
-    rescue->enforce = policy() == POLICY_ENFORCE;
-    if (strchr(rescue->file, '/'))
-        call->glibc_first = !strchr(rescue->file, '$');
-    else if (!lock_run(choose_order, call) || call->stand_aside)
-        return;
-
-    if (!call->glibc_first || (rescue->enforce && !(rescue->mode & RTLD_NOLOAD))) {
-        lock_run(plan_and_load, call);
-        return;
-    }
-    errno = call->error;
-    call->handle = live_dlopen()(rescue->file, rescue->mode);
-
-    int error = errno;
-
-    call->answered = call->handle || failure_stands(rescue);
-    if (call->answered)
-        call->error = error;
-    else
-        after_failure(call);
+    if (policy() != POLICY_STAND_ASIDE)
+        decide(call);
+    next_set_inside(false);
 }
 
 struct decision shim_dlopen(const char *file, int mode, const void *return_address)
@@ -150,7 +172,7 @@ struct decision shim_dlopen(const char *file, int mode, const void *return_addre
         .return_address = return_address,
         .error = errno,
     };
-    dlopen_function *next = live_dlopen();
+    dlopen_function *next = next_dlopen();
 
     call_decide(&call);
     arena_free(&call.arena);

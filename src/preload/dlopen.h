@@ -1,6 +1,7 @@
 /* Decides what becomes of one dlopen. */
 #pragma once
 
+#include "preload/next.h"
 #include "preload/rescue.h"
 
 struct call {
@@ -9,6 +10,7 @@ struct call {
     const void *return_address;
     int error; /* errno: as it was on entry, then as glibc left it */
     bool glibc_first, stand_aside;
+    const char *attempt; /* what glibc was given first */
     bool answered;
     void *handle; /* if `answered`; otherwise rescue.name is to be passed to the next dlopen */
 };

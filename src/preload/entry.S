@@ -9,12 +9,11 @@
 #include "base/notes.inc"
 
     .text
-    .globl dlopen, shim_entry
-    .hidden shim_entry, shim_dlopen
+    .globl dlopen
+    .hidden shim_dlopen
     .type dlopen, %function
     .p2align 4
 dlopen:
-shim_entry:
     .cfi_startproc
 #if defined(__x86_64__)
     endbr64

@@ -2,36 +2,13 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
 #include "base/text.h"
+#include "preload/memory.h"
 #include "search/environment.h"
 #include "search/loader.h"
-
-#if defined(__x86_64__)
-#define FIRST_GLIBC "GLIBC_2.2.5"
-#else
-#define FIRST_GLIBC "GLIBC_2.17"
-#endif
-
-__attribute__((visibility("hidden"))) dlopen_function shim_entry;
-
-dlopen_function *live_dlopen(void)
-{
-    static dlopen_function *_Atomic next;
-    dlopen_function *function = atomic_load_explicit(&next, memory_order_relaxed);
-
-    if (!function) {
-        function = (dlopen_function *)dlsym(RTLD_NEXT, "dlopen");
-        /* A wrapper of dlsym that precedes the shim makes the shim itself the next. */
-        if (function == shim_entry)
-            function = (dlopen_function *)dlvsym(RTLD_NEXT, "dlopen", FIRST_GLIBC);
-        atomic_store_explicit(&next, function, memory_order_relaxed);
-    }
-    return function;
-}
 
 static struct link_map *find_object(const void *address)
 {
@@ -52,7 +29,7 @@ static struct link_map *own_map(void)
     static struct link_map *map;
 
     if (!map)
-        map = find_object((const void *)shim_entry);
+        map = find_object((const void *)find_object);
     return map;
 }
 
@@ -82,8 +59,10 @@ bool live_in_base_namespace(struct link_map *map)
 static bool any_holds(struct arena *arena, const struct vec *dirs, size_t first, const char *name)
 {
     for (size_t i = first; i < dirs->n; i++)
-        if (fs_exists(arena, path_join(arena, dirs->at[i], name)) ||
-            loader_variant(arena, dirs->at[i], name))
+        if (fs_exists(arena, path_join(arena, dirs->at[i], name)))
+            return true;
+    for (size_t i = first; i < dirs->n; i++)
+        if (loader_variant(arena, dirs->at[i], name))
             return true;
     return false;
 }
@@ -102,6 +81,14 @@ bool live_same_search(struct arena *arena, struct link_map *caller, const char *
     while (common < theirs.n && common < ours.n && streq(theirs.at[common], ours.at[common]))
         common++;
     return !any_holds(arena, &theirs, common, name) && !any_holds(arena, &ours, common, name);
+}
+
+bool live_has_file(const char *name)
+{
+    for (const struct link_map *map = program_map(); map; map = map->l_next)
+        if (streq(map->l_name, name) || streq(path_base(map->l_name), name))
+            return true;
+    return false;
 }
 
 bool live_has_soname(const char *name)
@@ -142,12 +129,16 @@ static void add_invocation(struct arena *arena, const char *name, const char *re
 
 static void find_programs(struct arena *arena, struct vec *programs)
 {
+    if (memory_programs(arena, programs))
+        return;
+
     const char *real = fs_readlink(arena, "/proc/self/exe");
 
     add_invocation(arena, program_invocation_name, real, programs); /* A script's interpreter. */
     add_invocation(arena, (const char *)getauxval(AT_EXECFN), real, programs);
     if (real)
         vec_push(arena, programs, real);
+    memory_keep_programs(programs);
 }
 
 static struct object *view(struct arena *arena, const struct link_map *map)

@@ -19,7 +19,7 @@ void *cudashim_load(const char *file, int mode, char *message, size_t size)
         .return_address = __builtin_return_address(0),
         .error = errno,
     };
-    dlopen_function *next = live_dlopen();
+    dlopen_function *next = next_dlopen();
 
     call_decide(&call);
 

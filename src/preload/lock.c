@@ -10,15 +10,14 @@
 #include <pthread.h>
 #include <stddef.h>
 
+#include "preload/next.h"
+
 struct task {
     void (*job)(void *);
     void *context;
 };
 
-/*
- * Volatile, as dlsym is declared never to call back. Any other TLS model would allocate.
- */
-static _Thread_local struct task *volatile pending __attribute__((tls_model("initial-exec")));
+static _Thread_local struct task *pending __attribute__((tls_model("initial-exec")));
 
 static void nothing(void)
 {
@@ -47,7 +46,7 @@ bool lock_run(void (*job)(void *), void *context)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pending = &task;
     /* If the shim is loaded twice, this finds the first copy, and the second stands aside. */
-    (void)!dlsym(RTLD_DEFAULT, "cudashim_locked");
+    next_dlsym()(RTLD_DEFAULT, "cudashim_locked");
     pending = NULL;
     pthread_setcancelstate(cancel_state, NULL);
     return !task.job;

@@ -34,7 +34,7 @@ const char *memfile_create(struct arena *arena, struct memfile *file, const char
 {
     /* Not "self", which a debugger would take for itself, nor getpid(), which /proc may not share.
      */
-    const char *pid = fs_readlink(arena, "/proc/self");
+    const char *pid = fs_readlink(arena, "/proc/thread-self");
     const char *label = text_format(arena, "cudashim:%.200s", path_base(name));
 
     if (!pid)
@@ -54,9 +54,9 @@ const char *memfile_create(struct arena *arena, struct memfile *file, const char
         return failure(arena, "mapping a memfd as code", errno);
     munmap(trial, image.size);
 
-    file->dir_fd = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    file->dir_fd = open("/proc/thread-self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (file->dir_fd < 0)
-        return failure(arena, "/proc/self/fd", errno);
+        return failure(arena, "/proc/thread-self/fd", errno);
     file->path = unique_path(arena, pid, file);
     return access(file->path, R_OK) == 0 ? NULL : failure(arena, file->path, errno);
 }

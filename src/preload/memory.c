@@ -12,7 +12,8 @@ struct remap {
 };
 
 static const struct remap *_Atomic remaps;
-static const char *_Atomic rule_names; /* strings in a row, up to an empty one */
+/* Strings in a row, up to an empty one. */
+static const char *_Atomic rule_names, *_Atomic programs;
 
 const char *memory_remap(const char *name)
 {
@@ -42,23 +43,32 @@ const char *memory_add_remap(const char *name, const char *path)
     return copy;
 }
 
-void memory_keep_rules(const struct config *config)
+static const char *pack(const struct vec *strings)
 {
     size_t size = 1;
+
+    vec_each(const char, string, strings)
+        size += strlen(string) + 1;
+
+    char *row = malloc(size), *end = row;
+
+    if (!row)
+        return NULL;
+    vec_each(const char, string, strings)
+        end = stpcpy(end, string) + 1;
+    *end = '\0';
+    return row;
+}
+
+void memory_keep_rules(struct arena *arena, const struct config *config)
+{
+    struct vec names = {0};
 
     if (rule_names)
         return;
     vec_each(const struct section, rule, &config->rules)
-        size += strlen(rule->name) + 1;
-
-    char *names = malloc(size), *end = names;
-
-    if (!names)
-        return;
-    vec_each(const struct section, rule, &config->rules)
-        end = stpcpy(end, rule->name) + 1;
-    *end = '\0';
-    rule_names = names;
+        vec_push(arena, &names, rule->name);
+    rule_names = pack(&names);
 }
 
 bool memory_may_have_rule(const char *name)
@@ -71,4 +81,16 @@ bool memory_may_have_rule(const char *name)
         if (text_matches(pattern, name))
             return true;
     return false;
+}
+
+void memory_keep_programs(const struct vec *paths)
+{
+    programs = pack(paths);
+}
+
+bool memory_programs(struct arena *arena, struct vec *paths)
+{
+    for (const char *path = programs; path && *path; path += strlen(path) + 1)
+        vec_push(arena, paths, path);
+    return programs;
 }

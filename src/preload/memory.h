@@ -10,7 +10,11 @@ const char *memory_remap(const char *name);
 const char *memory_add_remap(const char *name, const char *path);
 
 /* Keeps the names that rules are for, unless it has them already. Needs the loader's lock. */
-void memory_keep_rules(const struct config *config);
+void memory_keep_rules(struct arena *arena, const struct config *config);
 
 /* False if rules have been read and none of them is for `name`. */
 bool memory_may_have_rule(const char *name);
+
+/* The paths of the executable, once they are known. Both need the loader's lock. */
+void memory_keep_programs(const struct vec *paths);
+bool memory_programs(struct arena *arena, struct vec *paths);

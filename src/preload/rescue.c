@@ -9,6 +9,7 @@
 #include "plan/report.h"
 #include "preload/memfile.h"
 #include "preload/memory.h"
+#include "preload/next.h"
 
 struct job {
     struct rescue *rescue;
@@ -30,7 +31,7 @@ static bool read_settings(struct job *job)
 {
     const struct config *config = machine_config(&job->machine);
 
-    memory_keep_rules(config);
+    memory_keep_rules(job->machine.arena, config);
     if (config_flag(&config->settings, KEY_DISABLE))
         return false;
     job->log = config_log(config);
@@ -90,11 +91,12 @@ static void refuse(struct job *job, const struct plan *plan)
     struct vec lines = report_refusals(
         arena, plan, advice_command(&job->machine, &job->snapshot, &plan->refusals));
 
-    vec_each(const char, line, &lines) {
+    /* The advice may change as the program loads more, and the refusal is the same. */
+    for (size_t i = 0; i < lines.n; i++) {
         if (loud)
-            say(job, line);
+            log_once(arena, &job->log, report_refusal(arena, plan->refusals.at[i]), lines.at[i]);
         else
-            log_debug(arena, &job->log, line);
+            log_debug(arena, &job->log, lines.at[i]);
     }
     rescue->refusal = text_join(arena, &lines, "\n");
 }
@@ -131,7 +133,7 @@ static void carry_out(struct job *job, const struct plan *plan)
         int mode = RTLD_NODELETE | (rescue->mode & RTLD_DEEPBIND) |
                    (requested ? rescue->mode & RTLD_BINDING_MASK : RTLD_LAZY);
 
-        if (!live_dlopen()(path, mode)) {
+        if (!next_open(path, mode)) {
             rescue->refusal = text_format(arena, "%s not rescued: %s", rescue->file, dlerror());
             say(job, rescue->refusal);
             return;
@@ -158,6 +160,17 @@ static bool is_foreign(struct job *job)
     return !memory_may_have_rule(name);
 }
 
+static bool is_enforced(const struct plan *plan)
+{
+    bool enforced = false;
+
+    vec_each(const struct step, step, &plan->steps)
+        enforced |= step->enforced;
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        enforced |= refusal->kind == PROBLEM_TOO_OLD;
+    return enforced;
+}
+
 static void run(void *context)
 {
     struct job *job = context;
@@ -176,10 +189,15 @@ static void run(void *context)
     live_snapshot(&job->machine, rescue->caller, snapshot);
 
     const struct plan *plan = plan_make(&job->machine, snapshot);
+    const struct edge *request = plan->closure->edges.at[0];
 
     if ((!plan->steps.n && !plan->refusals.n) || !read_settings(job) ||
         plan_rests_on_guess(job->machine.arena, snapshot, plan))
         return;
+    if (request->to && !request->step && !rescue->failed && !is_enforced(plan)) {
+        rescue->confirm = request->to->object->path;
+        return;
+    }
     if ((snapshot->no_alias = make_aliases(job, plan)))
         plan = plan_make(&job->machine, snapshot);
     if (job->log.level >= LOG_DEBUG)

@@ -13,6 +13,8 @@ struct rescue {
 
     /* What to give dlopen now: `file`, or a lasting string. */
     const char *name;
+    /* Or, if glibc has not failed yet: the file that it is expected to fail on. In the arena. */
+    const char *confirm;
     /* Why the request will fail, a line for each cause; NULL if no reason is known. In the arena.
      */
     const char *refusal;

@@ -15,7 +15,7 @@ const char *environment_user_prefix(struct machine *machine)
 {
     const char *home = environment_dir("HOME");
 
-    return home ? path_join(machine->arena, home, machine_places(machine, "user").at[0]) : NULL;
+    return home ? path_join(machine->arena, home, machine_places(machine, "user")->at[0]) : NULL;
 }
 
 static bool is_python(const char *path)
@@ -57,9 +57,9 @@ const char *environment_python_name(const struct snapshot *snapshot)
 void environment_sites(struct machine *machine, const char *prefix, const char *python,
                        struct vec *sites)
 {
-    struct vec patterns = machine_places(machine, "site");
+    const struct vec *patterns = machine_places(machine, "site");
 
-    vec_each(const char, pattern, &patterns)
+    vec_each(const char, pattern, patterns)
         fs_glob(&machine->fs, prefix,
                 text_replace(machine->arena, pattern, "{python}", python ? python : "py*"), sites);
 }

@@ -173,9 +173,34 @@ struct elf_span loader_cache(struct machine *machine)
 
         if (fs_map(machine->arena, "/etc/ld.so.cache", &file))
             *cache = ldcache_open(file.data, file.size);
+        if (cache->size)
+            machine->ldcache_time = file.stat.st_mtim;
         machine->ldcache = cache;
     }
     return *machine->ldcache;
+}
+
+static bool precedes(struct timespec a, struct timespec b)
+{
+    return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec < b.tv_nsec);
+}
+
+/* These directories are large, and reading them would be most of the cost of a search. */
+const struct vec *loader_unindexed_dirs(struct machine *machine, const struct snapshot *snapshot)
+{
+    struct vec identities = {0};
+    struct stat status;
+
+    if (machine->unindexed)
+        return machine->unindexed;
+    loader_cache(machine);
+    machine->unindexed = arena_new(machine->arena, struct vec);
+    vec_each(const char, dir, &snapshot->dirs.system)
+        if (fs_stat(machine->arena, dir, &status) &&
+            !precedes(status.st_mtim, machine->ldcache_time) &&
+            vec_add(machine->arena, &identities, fs_identity(machine->arena, &status)))
+            vec_push(machine->arena, machine->unindexed, dir);
+    return machine->unindexed;
 }
 
 static struct object *try_path(struct machine *machine, const char *path)
@@ -212,8 +237,14 @@ struct object *loader_find(struct machine *machine, const struct snapshot *snaps
 {
     struct object *object = try_dirs(machine, dirs, name);
 
-    if (!object && system)
-        object = try_path(machine, ldcache_find(loader_cache(machine), name));
+    const char *cached = object ? NULL : ldcache_find(loader_cache(machine), name);
+
+    if (cached && !system)
+        vec_each(const char, dir, &snapshot->dirs.system)
+            if (cached && text_after(cached, path_join(machine->arena, dir, "")))
+                cached = NULL;
+    if (cached)
+        object = try_path(machine, cached);
     if (!object && system)
         object = try_dirs(machine, &snapshot->dirs.system, name);
     /* glibc prefers variants, but they are rare and dear to look for. */

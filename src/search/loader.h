@@ -26,8 +26,8 @@ struct vec loader_dirs_for(struct machine *machine, const struct snapshot *snaps
 struct object *loader_loaded(const struct snapshot *snapshot, const char *name);
 
 /*
- * The file at which a search for `name` through `dirs`, then (if `system`) the cache and the system
- * directories, would stop. It may be one that glibc cannot load.
+ * The file at which a search for `name` through `dirs`, the cache and the system directories
+ * would stop. It may be one that glibc cannot load. Without `system`, nothing below those counts.
  */
 struct object *loader_find(struct machine *machine, const struct snapshot *snapshot,
                            const struct vec *dirs, bool system, const char *name);
@@ -41,5 +41,8 @@ const char *loader_variant(struct arena *arena, const char *dir, const char *nam
 
 /* Whether what glibc finds for `name` in `dirs` depends on the processor. */
 bool loader_unsure(struct arena *arena, const struct vec *dirs, const char *name);
+
+/* The system directories, each once, that have changed since the cache was written. */
+const struct vec *loader_unindexed_dirs(struct machine *machine, const struct snapshot *snapshot);
 
 struct elf_span loader_cache(struct machine *machine);

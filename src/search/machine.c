@@ -16,16 +16,21 @@ const struct config *machine_config(struct machine *machine)
     return machine->config;
 }
 
-struct vec machine_places(struct machine *machine, const char *key)
+const struct vec *machine_places(struct machine *machine, const char *name)
 {
-    if (!machine->places.n)
-        machine->places = builtin_section(machine->arena, builtin_places, "places");
+    struct arena *arena = machine->arena;
+    void **slot = map_slot(arena, &machine->places, name);
 
-    struct vec list = builtin_list(machine->arena, &machine->places, key);
+    if (*slot)
+        return *slot;
 
-    for (size_t i = 0; i < list.n; i++)
-        if (strchr(list.at[i], '{'))
-            list.at[i] = text_replace(machine->arena, list.at[i], "{arch}", ELF_ARCH);
+    struct vec section = builtin_section(arena, builtin_places, name);
+    struct vec *list = *slot = arena_new(arena, struct vec);
+
+    *list = builtin_list(arena, &section, "list");
+    for (size_t i = 0; i < list->n; i++)
+        if (strchr(list->at[i], '{'))
+            list->at[i] = text_replace(arena, list->at[i], "{arch}", ELF_ARCH);
     return list;
 }
 
@@ -50,8 +55,7 @@ struct object *machine_object(struct machine *machine, const char *path)
         return NULL;
 
     struct object *object = *slot = arena_new(arena, struct object);
-    void **first = map_slot(arena, &machine->files,
-                            text_format(arena, "%lx:%lx", status.st_dev, status.st_ino));
+    void **first = map_slot(arena, &machine->files, fs_identity(arena, &status));
 
     if (*first) {
         const struct object *same = *first;

@@ -29,11 +29,12 @@ struct machine {
     struct catalog catalog;
 
     /* Read when first asked for. */
-    struct map objects, files, variants;
+    struct map objects, files, variants, places;
     const struct config *config;
     const struct elf_span *ldcache;
+    struct timespec ldcache_time;
+    struct vec *unindexed;
     const struct driver *driver;
-    struct vec places;
 };
 
 void machine_init(struct machine *machine, struct arena *arena);
@@ -41,7 +42,7 @@ void machine_init(struct machine *machine, struct arena *arena);
 const struct config *machine_config(struct machine *machine);
 
 /* A list of conf/places.ini, with {arch} filled in. */
-struct vec machine_places(struct machine *machine, const char *key);
+const struct vec *machine_places(struct machine *machine, const char *name);
 
 /* The file at `path`, whatever it holds, or NULL if there is none. */
 struct object *machine_object(struct machine *machine, const char *path);

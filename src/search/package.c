@@ -63,11 +63,18 @@ static const struct release *release_of(struct arena *arena, const struct vec *r
 static int lists(struct arena *arena, const struct registry *registry, const char *entry)
 {
     const char *path = text_format(arena, "%s/%s%s", registry->dir, entry, registry->manifest);
+    enum {
+        LARGEST = 16 << 20
+    };
     struct fs_file manifest;
 
-    if (!fs_map(arena, path, &manifest))
+    if (!fs_read(arena, path, LARGEST, &manifest))
         return 0;
-    return memmem(manifest.data, manifest.size, registry->file, strlen(registry->file)) ? 1 : -1;
+
+    bool listed = memmem(manifest.data, manifest.size, registry->file, strlen(registry->file));
+
+    arena_trim(arena, (void *)manifest.data, 0);
+    return listed ? 1 : -1;
 }
 
 /* A package that merely bundles a known library, as PyTorch does, says nothing of its version. */
@@ -185,6 +192,14 @@ bool package_is_stub(struct machine *machine, struct object *object)
     if (streq(path_base(path_dir(machine->arena, fs_follow(machine->arena, object->path))),
               "stubs"))
         return true;
+
+    /* One long function settles it, without reading all the others. */
+    vec_each(const char, name, &library->symbols) {
+        const Elf64_Sym *symbol = elf_find(object->elf, name, NULL);
+
+        if (symbol && symbol->st_size > LONGEST_FUNCTION)
+            return false;
+    }
 
     struct vec exports = elf_exports(object->elf);
 

@@ -41,12 +41,9 @@ static void add_one(struct lister *l, const char *root, const struct vec *below,
     add(l, &(struct vec){(void **)&root, 1, 1}, below, flags);
 }
 
-static struct vec *data(struct lister *l, const char *key)
+static const struct vec *data(struct lister *l, const char *name)
 {
-    struct vec *list = arena_new(l->machine->arena, struct vec);
-
-    *list = machine_places(l->machine, key);
-    return list;
+    return machine_places(l->machine, name);
 }
 
 static struct vec expanded(struct lister *l, const struct vec *patterns)
@@ -134,7 +131,7 @@ static void list_loader(struct lister *l)
     for (size_t i = 0; i < cached.n; i++)
         cached.at[i] = path_dir(arena, cached.at[i]);
     add(l, &cached, NULL, TRUSTED | EQUALS);
-    add(l, &l->snapshot->dirs.system, NULL, TRUSTED);
+    add(l, loader_unindexed_dirs(l->machine, l->snapshot), NULL, TRUSTED);
 }
 
 static void list_known(struct lister *l)
@@ -175,7 +172,7 @@ struct vec places_list(struct machine *machine, const struct snapshot *snapshot,
         list_loader(&l);
         break;
     case TIER_VARIABLE:
-        roots = machine_places(machine, "variable");
+        roots = *data(&l, "variable");
         vec_each(const char, variable, &roots)
             add_one(&l, environment_dir(variable), data(&l, "libdir"), TRUSTED);
         break;

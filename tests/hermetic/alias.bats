@@ -114,6 +114,17 @@ stopped_at_guard() {
     logs unchecked
 }
 
+@test "a sibling's changed function cannot be reached through the handle" {
+    library "$CUDA/libcublasLt.so.13" --exports cublasLtMatmulPreferenceSetAttribute
+    library "$CUDA/libcublas.so.13" --needs "$CUDA/libcublasLt.so.13" --runpath "\$ORIGIN"
+    library old/libcublas.so.11
+    library module.so --needs old/libcublas.so.11 --imports cublasCreate_v2
+    STATUS=127 try open libcublas.so.11 open "$T/module.so" call call_cublasCreate_v2 \
+        open libcublas.so.11 call cublasLtMatmulPreferenceSetAttribute
+    prints "call_cublasCreate_v2: /usr/local/cuda/lib64/libcublas.so.13"
+    logs "cublasLtMatmulPreferenceSetAttribute of libcublas.so.11 was called"
+}
+
 @test "data cannot stand under another version" {
     library old/libcublas.so.12 --code 'int cublasTable;'
     library "$CUDA/libcublas.so.13" --code 'int cublasTable;'

@@ -131,6 +131,13 @@ interpreter() {
     loads libcublas.so.12 "$T/cached/libcublas.so.13"
 }
 
+@test "a system directory is read if it has changed since the cache was written" {
+    sandbox ldconfig -X
+    library "$ROOT/usr/lib/libcufft.so.11.2" --soname libcufft.so.11
+    UNPREDICTABLE=1 try open libcufft.so.11
+    prints "/lib/libcufft.so.11.2"
+}
+
 @test "the working directory is never searched" {
     library libcufft.so.11.2 --soname libcufft.so.11
     library nvidia/cufft/lib/libcufft.so.11
