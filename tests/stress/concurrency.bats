@@ -17,6 +17,25 @@ setup() {
     remapped $((40 * REMAPS))
 }
 
+@test "a thread that is overtaken between glibc's failure and its rescue gets the library too" {
+    library "$T/overtake.so" --version none --link -D_GNU_SOURCE --link -ldl --link -pthread --code '
+        #include <dlfcn.h>
+        #include <pthread.h>
+        static void *rival(void *file) { return dlopen(file, RTLD_NOW); }
+        void *dlopen(const char *file, int mode) {
+            static int overtaken;
+            pthread_t thread;
+            void *handle = ((__typeof__(dlopen) *)dlsym(RTLD_NEXT, "dlopen"))(file, mode);
+            if (!handle && !overtaken++ && pthread_create(&thread, NULL, rival, (void *)file) == 0)
+                pthread_join(thread, NULL);
+            return handle;
+        }'
+    for request in "$LINKED" "$GUARDED" "$ELSEWHERE"; do
+        host LD_PRELOAD="$SHIM $T/overtake.so" plain 0 "$request"
+        remapped 1
+    done
+}
+
 @test "no descriptor, signal state or errno changes, and nothing goes to standard output" {
     host plain 0
     remapped "$REMAPS"

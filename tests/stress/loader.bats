@@ -54,6 +54,13 @@ setup() {
     harmless "$CALLER" open libplugin.so call call_cufftNewer
 }
 
+@test "a module is rescued although another file of its name is loaded" {
+    library "$T/other/module.so" --soname libother.so
+    library "$T/plugins/module.so" --needs "$ROOT$CUDA/libcufft.so.12"
+    succeeds LD_LIBRARY_PATH="$T/plugins" "$OPENER" open "$T/other/module.so" open module.so
+    loads module.so "$T/plugins/module.so"
+}
+
 @test "an alias can be made after the main thread has ended" {
     program "$T/orphan" --link -ldl --link -pthread --imports start --code '
         #include <dlfcn.h>
@@ -107,4 +114,10 @@ unreachable() {
         __attribute__((weak)) const char *cudaMemAdvise(void);
         const char *advise(void) { return cudaMemAdvise ? cudaMemAdvise() : "absent"; }'
     unreachable advise open "$T/weak.so"
+}
+
+@test "a rule for a link's name does not lift the guards of a caller that names its major" {
+    opener "$CALLER" --string libcudart.so.12
+    rules <<<$'[libcudart.so*]\nuse = libcudart.so.13'
+    OPENER=$CALLER unreachable cudaMemAdvise open libcudart.so
 }
