@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench.measure import Bench, Row, elapsed, ratio, show, side_by_side
+from bench.measure import Bench, Command, Row, elapsed, ratio, show, side_by_side
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -10,8 +10,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield Row("`cudashim run -- true`", "`env true`", "2×", ratio(base, ours), ours <= 2 * base)
 
     site = bench.site("torch")
-    check = [bench.cudashim, "check", site]
-    each = ["find", site, "-type", "f", "-regex", r".*\.so\(\.[0-9.]*\)?", "-exec"]
+    check: Command = [bench.cudashim, "check", site]
+    each: Command = ["find", site, "-type", "f", "-regex", r".*\.so\(\.[0-9.]*\)?", "-exec"]
     ours, tree = side_by_side(21, check, [*each, "libtree", "{}", "+"], clock=elapsed)
     again, ldd = side_by_side(3, check, [*each, "ldd", "-r", "{}", "+"], clock=elapsed)
     work = "`cudashim check` of PyTorch, SciPy and NumPy"

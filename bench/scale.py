@@ -19,7 +19,7 @@ def added(bench: Bench, work: str, by_path: Command, rescued: Command) -> Row:
 def packages(bench: Bench) -> Iterator[Row]:
     site = bench.site("wheels")
     module = bench.library("lib/module.so", "int f(void) { return 1; }")
-    check = [bench.cudashim, "check", site]
+    check: Command = [bench.cudashim, "check", site]
     results = []
     for first, last in ((0, 500), (500, 5000)):
         for n in range(first, last):
@@ -49,7 +49,7 @@ def toolkits(bench: Bench) -> Iterator[Row]:
             directory.mkdir(parents=True)
             shutil.copy(real, directory / f"{real.name}.{n}.1")
             (directory / real.name).symlink_to(f"{real.name}.{n}.1")
-        rescued = [bench.shim, bench.load, "1", real.name]
+        rescued: Command = [bench.shim, bench.load, "1", real.name]
         yield added(bench, f"Choosing among {last} toolkits", [bench.load, "1", real], rescued)
     for toolkit in Path("/usr/local").glob("cuda-12.*"):
         shutil.rmtree(toolkit)
@@ -62,7 +62,13 @@ def large_caller(bench: Bench) -> Iterator[Row]:
         source = bench.work / "large.s"
         source.write_text(f'.section {section},"a"\n.fill 1 << 30, 1, 0x6c\n')
         caller = bench.loader("bin/large", source, "-Wl,-z,noexecstack")
-        rescued = [bench.shim, f"CUDASHIM_SEARCH={real.parent}", caller, "1", "libcudart.so"]
+        rescued: Command = [
+            bench.shim,
+            f"CUDASHIM_SEARCH={real.parent}",
+            caller,
+            "1",
+            "libcudart.so",
+        ]
         yield added(
             bench, f"`libcudart.so` for a caller with 1 GB of {what}", [caller, "1", real], rescued
         )

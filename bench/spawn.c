@@ -20,7 +20,7 @@ static long long time_command(char **words)
     int status = -1;
     pid_t pid;
 
-    if (posix_spawn(&pid, *words, NULL, NULL, words, environment) == 0)
+    if (*words && posix_spawn(&pid, *words, NULL, NULL, words, environment) == 0)
         waitpid(pid, &status, 0);
     if (status != 0)
         exit(1);
@@ -34,7 +34,7 @@ int main(int argc, char **argv)
             argv[i] = NULL;
     for (long round = strtol(argv[1], NULL, 10); round > 0; round--) {
         for (int i = 2; i < argc; i++)
-            if (i == 2 || !argv[i - 1])
+            if (argv[i] && (i == 2 || !argv[i - 1]))
                 printf("%lld ", time_command(argv + i));
         putchar('\n');
     }

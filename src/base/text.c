@@ -78,17 +78,22 @@ char *text_lower(struct arena *arena, const char *text)
     return lower;
 }
 
-static bool is_blank(char c)
+/* The length of the blank with which `length` bytes begin, or (`last`) end; 0 if there is none. */
+static size_t blank(const char *text, size_t length, bool last)
 {
-    return c == ' ' || c == '\t' || c == '\f' || c == '\v';
+    if (length >= 2 && memcmp(last ? text + length - 2 : text, "\xc2\xa0", 2) == 0)
+        return 2; /* No-break space, which comes with text copied from web pages. */
+    return length && memchr(" \t\f\v", text[last ? length - 1 : 0], 4);
 }
 
 char *text_trim(struct arena *arena, const char *text, size_t length)
 {
-    for (; length && is_blank(*text); length--)
-        text++;
-    while (length && is_blank(text[length - 1]))
-        length--;
+    size_t size;
+
+    for (; (size = blank(text, length, false)); length -= size)
+        text += size;
+    while ((size = blank(text, length, true)))
+        length -= size;
     return text_slice(arena, text, length);
 }
 

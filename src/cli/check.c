@@ -13,6 +13,7 @@ enum {
     LABEL_WIDTH = 10,
     CHAINS_SHOWN = 2,
     NAMES_SHOWN = 6,
+    RESCUES_TRACED = 4,
 };
 
 static const struct {
@@ -109,7 +110,10 @@ static const char *shortened(struct cli *cli, const struct report *report, const
 static void print_finding(struct cli *cli, const struct report *report,
                           const struct finding *finding)
 {
-    size_t total = finding->chains.n;
+    /* Many rescues would push the problems off the screen. */
+    bool brief = finding->severity == SEVERITY_RESCUED &&
+                 report->counts[SEVERITY_RESCUED] > RESCUES_TRACED && !(cli->options & OPTION_ALL);
+    size_t total = brief ? 0 : finding->chains.n;
     size_t shown = cli->options & OPTION_ALL || total <= CHAINS_SHOWN + 1 ? total : CHAINS_SHOWN;
 
     output_line(cli, severities[finding->severity].colour, LABEL_WIDTH,

@@ -9,9 +9,9 @@ static struct chain *trace(struct arena *arena, const struct subject *subject,
     struct vec upward = {0};
 
     for (; edge && edge->from; edge = edge->from->via)
-        vec_push(arena, &upward, edge->from->object->path);
+        vec_push(arena, &upward, fs_tidy(arena, edge->from->object->path));
     if (subject->later || !upward.n)
-        vec_push(arena, &upward, subject->file->path);
+        vec_push(arena, &upward, fs_tidy(arena, subject->file->path));
     while (upward.n)
         vec_push(arena, &chain->paths, upward.at[--upward.n]);
     chain->later = subject->later;

@@ -108,6 +108,25 @@ static const char *check(struct arena *arena, enum kind kind, const char *item,
     return NULL;
 }
 
+/* People also quote a list as a whole. It is one if each of its pieces is valid by itself. */
+static bool read_quoted_list(struct arena *arena, enum kind kind, const char *item,
+                             struct vec *items)
+{
+    struct vec pieces = {0}, kept = {0};
+    const char *expected;
+
+    if (kind < DIRECTORIES ||
+        syntax_items(arena, item, kind == DIRECTORIES ? ",:" : ",", &pieces) || pieces.n < 2)
+        return false;
+    vec_each(const char, piece, &pieces) {
+        vec_push(arena, &kept, check(arena, kind, piece, &expected));
+        if (!kept.at[kept.n - 1])
+            return false;
+    }
+    vec_extend(arena, items, &kept);
+    return true;
+}
+
 const char *keys_read(struct arena *arena, enum config_key key, const char *text, struct vec *items)
 {
     enum kind kind = keys[key].kind;
@@ -123,6 +142,9 @@ const char *keys_read(struct arena *arena, enum config_key key, const char *text
     if (given.n > 1 && !keys_is_list(key))
         return text_format(arena, "%s takes one value, not '%s'", keys[key].name, text);
     vec_each(const char, item, &given) {
+        if (strpbrk(item, ",:") && read_quoted_list(arena, kind, item, items))
+            continue;
+
         const char *kept = check(arena, kind, item, &error);
 
         if (!kept)

@@ -116,7 +116,7 @@ static char *on_read(char *buffer, int size, void *context)
 static int on_key(void *context, const char *section, const char *name, const char *value)
 {
     struct reader *r = context;
-    char *key = text_lower(r->arena, name);
+    char *key = text_lower(r->arena, text_trim(r->arena, name, strlen(name)));
     const char *separator = strpbrk(r->line, "=:");
 
     (void)section;

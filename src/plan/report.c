@@ -45,7 +45,7 @@ const char *report_refusal(struct arena *arena, const struct refusal *refusal)
     bool other =
         refusal->candidate && !(refusal->found && refusal->found->elf == refusal->candidate->elf);
 
-    if (refusal->problem && streq(text, refusal->found->path))
+    if (refusal->problem && refusal->found && streq(text, refusal->found->path))
         text = text_format(arena, "%s %s", text, refusal->problem);
     else if (refusal->problem)
         text = text_format(arena, "%s: %s %s", text, object_real_path(refusal->found),

@@ -47,11 +47,9 @@ static void choose_order(void *context)
 {
     struct call *call = context;
 
-    if (!arena_run(&call->arena, compare_searches, call))
-        call->stand_aside = true;
-    /* glibc will not search at all. */
-    else if (!call->glibc_first && live_has_soname(call->rescue.file))
-        call->stand_aside = true;
+    /* For a name that is loaded, glibc will not search at all. */
+    call->stand_aside = !arena_run(&call->arena, compare_searches, call) ||
+                        (!call->glibc_first && live_has_soname(call->rescue.file));
 }
 
 /*

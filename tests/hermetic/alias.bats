@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Aliases: every good function is reachable, and no changed one.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # cudart 12 to build against and cudart 13 to run on, with the rule that allows it.
@@ -155,7 +155,6 @@ stopped_at_guard() {
     library "$CUDA/libcublas.so.13"
     library "$CUDA/libcufft.so.11"
     library module.so --needs "$CUDA/libcufft.so.11" --needs old/libcublas.so.12
-    # shellcheck disable=SC2034 # Read by sandbox.
     SANDBOX_ARGS=(--tmpfs /proc)
     UNPREDICTABLE=1 try RAN="$T/ran" open "$T/module.so"
     refuses "$T/module.so"

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Files that look like the library but must not be loaded.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # passes_over REASON: bad/libcufft.so.11 loses for that reason, unrun, to a good copy further away.

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # cudashim check.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # finds SEVERITY KIND NAME: the last `check --json` has that finding.

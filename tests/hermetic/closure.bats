@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Modules whose dependencies are missing: all is supplied, or nothing.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # cublas DIR MAJOR [OPTION VALUE]...: a cuBLAS that needs its cuBLASLt.
@@ -209,7 +209,7 @@ cublas() {
 
 @test "advice fits the environment, and is quoted" {
     library "$CUDA/libcudnn.so.9"
-    export UNPREDICTABLE=1
+    local UNPREDICTABLE=1
     mkdir -p "my env/bin" && cp "$OPENER" "my env/bin/python" && touch "my env"/{pyvenv.cfg,bin/pip}
     OPENER="$T/my env/bin/python" try open libcudnn.so.8
     logs "try: '$T/my env/bin/python' -m pip install 'nvidia-cudnn-cu12<9'"

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # The command line, and the subcommands that only report: explain, list and config.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # json EXPRESSION: the last output is JSON in which the jq expression is true.
@@ -61,7 +61,6 @@ END
 
 @test "so does an unreadable one" {
     cp "$OPENER" secret && mkdir closed && chmod 0 secret closed
-    # shellcheck disable=SC2034 # Read by sandbox.
     SANDBOX_ARGS=(--cap-drop ALL)
     shim check secret closed
     chmod 700 closed

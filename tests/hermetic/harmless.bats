@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Without anything to rescue, a program cannot tell that the shim is there.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # alike [NAME=VALUE...] CMD...: the output, errors and status are the same with the shim.

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # The four rungs, for names given to dlopen.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 @test "the same soname is found off the path, and logged once" {

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # cudashim link.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # An executable that needs an alias (cuBLAS), a plain link (cuRAND) and, later, cuFFT.

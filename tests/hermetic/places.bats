@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Where libraries are looked for, and in what order.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # found_in DIR [NAME=VALUE...]: a copy that is only in DIR is rescued. $NAME is its soname.
@@ -59,7 +59,7 @@ interpreter() {
 
 @test "a virtual environment that was never activated" {
     interpreter
-    export UNPREDICTABLE=1
+    local UNPREDICTABLE=1
     found_in "$T/venv/$WHEEL"
     found_in "$T/venv/lib/python3.12/site-packages/nvidia/cu13/lib"
     found_in "$T/venv/lib/python3.12/site-packages/torch/lib"
@@ -70,7 +70,7 @@ interpreter() {
 
 @test "the base and the user's packages, only where the environment sees them" {
     interpreter true
-    export UNPREDICTABLE=1
+    local UNPREDICTABLE=1
     found_in "$T/base/$WHEEL"
     found_in "$T/base/local/lib/python3.12/dist-packages/nvidia/cublas/lib"
     found_in "$T/home/.local/$WHEEL"

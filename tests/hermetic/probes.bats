@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Programs that work because a load fails.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 @test "a caller that tries .so and then Windows-style names gets the one copy, quietly" {

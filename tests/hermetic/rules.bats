@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Rule files, the environment and the log.
 
-load ../lib/standin
+# shellcheck source=tests/lib/standin.bash
+source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    CUDA=$ROOT/usr/local/cuda/lib64
 }
 
 # takes FILE: the rule file on standard input makes libfoo.so.1 load as FILE, with no complaint.
@@ -118,6 +118,8 @@ caller = libct2*"
     lib="$T/my libs/libfoo.so.2"
     printf '\xef\xbb\xbf[libfoo.so.1]\r\nuse = %s\r\n' "$lib" | takes "$lib"
     printf '\f\n\f[libfoo.so.1]\ndeny = no\n\vuse = %s\n' "$lib" | takes "$lib"
+    printf '[libfoo.so.1]\nuse = "libnone.so, %s"\n' "$lib" | takes "$lib"
+    printf '[libfoo.so.1]\nuse\xc2\xa0=\xc2\xa0libnone.so,\xc2\xa0%s\n' "$lib" | takes "$lib"
     printf '[libfoo.so.1]\ruse = %s' "$lib" | takes "$lib"
     printf '  [ libfoo.so.1 ] ; why\n\tdeny = No\n    USE: %s  # this one\n' "$lib" | takes "$lib" SITE.INI
     printf '[libfoo.so.1]\nuse = "%s", ; quoted\n' "$dir/libfoo.so.2" | takes "$dir/libfoo.so.2"
@@ -245,7 +247,7 @@ disable = yes"
 
 @test "the log can be off, or a file; a file that cannot be written loses nothing" {
     library "$CUDA/libcufft.so.11"
-    export UNPREDICTABLE=1
+    local UNPREDICTABLE=1
     try CUDASHIM_LOG_LEVEL=off open libcufft.so.11
     [[ $status == 0 ]]
     silent

@@ -14,6 +14,8 @@ OPENER=$BATS_RUN_TMPDIR/bin/opener
 standin_setup() {
     T=$(realpath "$BATS_TEST_TMPDIR")
     ROOT=$T/root
+    # shellcheck disable=SC2034 # For the tests.
+    CUDA=$ROOT/usr/local/cuda/lib64 stderr_lines=()
     umask 022
     unset LIBRARY_PATH LD_LIBRARY_PATH
     cd "$T" || return
