@@ -11,8 +11,8 @@ debian() {
 
 # debian_builder SUITE: prints a root that can build the project and run the hermetic tests.
 debian_builder() {
-    cached debian "$1" build-essential meson pkg-config libinih-dev libjansson-dev bats bubblewrap \
-        strace
+    cached debian "$1" build-essential meson pkg-config libinih-dev libjansson-dev \
+        bats bubblewrap jq
 }
 
 # enter ROOT [BWRAP_OPTION...] CMD...
