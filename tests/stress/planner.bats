@@ -35,6 +35,7 @@ fill_pool() {
     module lt libcublasLt.so.12 cublasLtCreate libcublas.so.12 cublasCreate_v2
     module fft libcufft.so.10 cufftCreate libcublas.so.12 cublasCreate_v2
     module rare libcublas.so.12 cublasCreate_v2 libcufft.so.11 cufftRare
+    module picky libcufft.so.11 cufftRare
     module runtime libcufft.so.11 cufftCreate libcudart.so.12 cudaMalloc
     module changed libcublas.so.11 cublasCreate_v2 libcudart.so.12 cudaMemAdvise
     module tensor libcufft.so.11 cufftCreate libcutensor.so.1 cutensorGetVersion
