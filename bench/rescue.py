@@ -75,7 +75,13 @@ def alias(bench: Bench) -> Iterator[Row]:
     script.write_text("libcufft.so.11 { global: *; };")
     code = "void cufftCreate(void) {} void cufftGetVersion(void) {}"
     target = bench.library("fft/libcufft.so.11", code, f"-Wl,--version-script={script}")
-    through = [bench.shim, f"CUDASHIM_SEARCH={target.parent}", bench.load, "0", "libcufft.so.10"]
+    through: Command = [
+        bench.shim,
+        f"CUDASHIM_SEARCH={target.parent}",
+        bench.load,
+        "0",
+        "libcufft.so.10",
+    ]
     base, ours = side_by_side(
         21, [bench.load, "0", target, "cufftCreate"], [*through, "cufftCreate"]
     )

@@ -214,14 +214,14 @@ bool elf_is_source(const struct elf *file, const struct elf *loaded)
                   file->strings.size < 4096 ? file->strings.size : 4096) == 0;
 }
 
-const char *elf_loaded_soname(uintptr_t bias, const Elf64_Dyn *dynamic)
+bool elf_loaded_has(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag, const char *name)
 {
     struct elf elf = {.bias = bias};
 
-    if (!read_tables(&elf, (struct elf_span){(const char *)dynamic, PTRDIFF_MAX}))
-        return NULL;
+    if (!dynamic || !read_tables(&elf, (struct elf_span){(const char *)dynamic, PTRDIFF_MAX}))
+        return false;
     for (; dynamic->d_tag; dynamic++)
-        if (dynamic->d_tag == DT_SONAME)
-            return elf_name(&elf, dynamic->d_un.d_val);
-    return NULL;
+        if (dynamic->d_tag == tag && streq(elf.strings.data + dynamic->d_un.d_val, name))
+            return true;
+    return false;
 }

@@ -72,8 +72,8 @@ enum elf_status elf_read(struct elf *elf, struct arena *arena, const void *data,
 /* Views an object that glibc has loaded, given its link map's l_addr and l_ld. */
 void elf_view(struct elf *elf, struct arena *arena, uintptr_t bias, const Elf64_Dyn *dynamic);
 
-/* Only its soname, or NULL; allocates nothing. */
-const char *elf_loaded_soname(uintptr_t bias, const Elf64_Dyn *dynamic);
+/* Whether such an object has `name` as its DT_SONAME or a DT_NEEDED. Allocates nothing. */
+bool elf_loaded_has(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag, const char *name);
 
 const char *elf_status_text(enum elf_status status);
 

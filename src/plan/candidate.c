@@ -227,7 +227,7 @@ static struct step *make_step(struct planner *p, const struct need *need, const 
         .basis =
             rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis,
         .enforced = need->refusal.kind == PROBLEM_TOO_OLD,
-        .linked = edge->from,
+        .linked = edge->from || (p->snapshot->unwatched && !strchr(edge->name, '/')),
     };
     return step;
 }

@@ -32,12 +32,20 @@ static bool try_path(struct planner *p, struct need *need, const char *path)
 static bool by_rule(struct planner *p, struct need *need)
 {
     const struct vec *choices = config_list(need->rule, KEY_USE);
+    const struct libname *name = need->name;
 
+    /* The table applies to the version that the caller has in mind, by whatever name it asks. */
+    if (choices->n && catalog_is_link_name(name)) {
+        struct vec named = unversioned_named(p, need);
+
+        need->name = named.n == 1 ? catalog_name(&p->machine->catalog, named.at[0]) : name;
+    }
     vec_each(const char, choice, choices)
         if (*choice == '/'
                 ? try_path(p, need, choice)
                 : try_soname(p, need, catalog_name(&p->machine->catalog, choice), RUNG_RULE))
             return true;
+    need->name = name;
     if (choices->n && !need->weight) {
         need->refusal.quiet = false;
         need->refusal.reason = text_format(p->arena, "nothing that the rule at %s names exists",

@@ -32,7 +32,7 @@ struct step {
     const char *version;         /* the symbol version that an alias must add, or NULL */
     struct vec guards;           /* the functions that must not be reached */
     bool enforced;               /* glibc would load the copy that it replaces */
-    bool linked;                 /* an object needs it, rather than only dlopen */
+    bool linked;                 /* glibc itself must know the name, as when an object needs it */
 };
 
 enum problem_kind {

@@ -108,6 +108,9 @@ const char *siblings_objection(struct planner *p, const struct need *need, struc
 
 /* unversioned.c */
 
+/* The sonames that the caller of a ".so" name shows it to mean. */
+struct vec unversioned_named(struct planner *p, const struct need *need);
+
 /* The soname for which a ".so" name stands. Sets need->basis, or else fills the refusal. */
 const struct libname *unversioned_meaning(struct planner *p, struct need *need);
 

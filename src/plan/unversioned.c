@@ -34,23 +34,17 @@ static struct vec keep(struct planner *p, const struct vec *sonames, bool loaded
     return kept;
 }
 
-/* A caller that names several would have gone on to the one that loads. */
-static const struct libname *by_caller(struct planner *p, struct need *need)
+/* A caller that names several would have gone on to those that load. */
+struct vec unversioned_named(struct planner *p, const struct need *need)
 {
-    struct vec named = evidence_sonames(p, need->evidence, need->name);
+    struct vec named =
+        need->evidence ? evidence_sonames(p, need->evidence, need->name) : (struct vec){0};
+    struct vec linked = {0};
 
     vec_each(const char, soname, &named)
         if (vec_has(&need->evidence->elf->needed, soname))
-            return choose(p, need, soname, "as the caller links");
-    if (named.n > 1)
-        named = keep(p, &named, false);
-    if (named.n == 1)
-        return choose(p, need, named.at[0], "as the caller names");
-    if (named.n > 1) {
-        need->closed = true;
-        need->refusal.reason = "the caller goes on to sonames that load";
-    }
-    return NULL;
+            vec_push(p->arena, &linked, soname);
+    return linked.n ? linked : named.n > 1 ? keep(p, &named, false) : named;
 }
 
 /* The nearest sound copy of each installed soname; only those in `among` unless that is empty. */
@@ -123,10 +117,14 @@ const struct libname *unversioned_meaning(struct planner *p, struct need *need)
     if (sonames.n == 1)
         return choose(p, need, sonames.at[0], "its only soname");
 
-    const struct libname *named = need->evidence ? by_caller(p, need) : NULL;
+    struct vec named = unversioned_named(p, need);
 
-    if (named || need->closed)
-        return named;
+    if (named.n == 1)
+        return choose(p, need, named.at[0], "as the caller links or names");
+    if (named.n > 1) {
+        need->refusal.reason = "the caller goes on to sonames that load";
+        return NULL;
+    }
 
     unsigned generation = evidence_generation(p, need->evidence);
     struct vec among = generation ? sonames_of(p, need->name, generation) : (struct vec){0};

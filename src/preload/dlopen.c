@@ -63,16 +63,28 @@ static const char *remembered(const struct rescue *rescue)
     return anew ? NULL : memory_remap(rescue->file);
 }
 
+/*
+ * During a dlclose, glibc defers removing what a failed dlopen has mapped, and would abort on
+ * meeting it again. If another thread's rescue came in between, this thread is not in a dlclose.
+ */
+static bool left_half_loaded(const struct call *call)
+{
+    const char *unfound = call->rescue.unfound;
+
+    if (memory_loads() != call->loads_before || !live_has_file(call->attempt))
+        return false;
+    return !unfound || live_lacks(unfound);
+}
+
 static void plan_and_load(void *context)
 {
     struct call *call = context;
     struct rescue *rescue = &call->rescue;
     const char *path = rescue->failed ? remembered(rescue) : NULL;
-    bool mapped = rescue->failed && !(rescue->unfound && streq(rescue->unfound, rescue->file));
 
     if (path)
         rescue->name = path;
-    else if (mapped && live_has_file(call->attempt))
+    else if (rescue->failed && left_half_loaded(call))
         call->answered = true;
     else if (!(rescue->mode & RTLD_NOLOAD))
         rescue_run(&call->arena, rescue);
@@ -93,10 +105,7 @@ static void after_failure(struct call *call)
     }
     rescue->failed = true;
     lock_run(plan_and_load, call);
-    /*
-     * During a dlclose, glibc defers removing what a failed dlopen has mapped, and would abort on
-     * meeting it again. So the message is brought back by failing on another name.
-     */
+    /* The call cannot be repeated, so its message is brought back by failing on another name. */
     if (call->answered)
         next_open(message && *message ? message : "?", RTLD_LAZY | RTLD_NOLOAD);
     rescue->unfound = NULL;
@@ -115,6 +124,7 @@ static bool failure_stands(const struct rescue *rescue)
 static void ask_glibc(struct call *call, const char *file)
 {
     call->attempt = file;
+    call->loads_before = memory_loads();
     errno = call->error;
     call->handle = next_open(file, call->rescue.mode);
 

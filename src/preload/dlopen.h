@@ -11,6 +11,7 @@ struct call {
     int error; /* errno: as it was on entry, then as glibc left it */
     bool glibc_first, stand_aside;
     const char *attempt; /* what glibc was given first */
+    unsigned loads_before;
     bool answered;
     void *handle; /* if `answered`; otherwise rescue.name is to be passed to the next dlopen */
 };

@@ -93,15 +93,25 @@ bool live_has_file(const char *name)
 
 bool live_has_soname(const char *name)
 {
-    for (const struct link_map *map = program_map(); map; map = map->l_next) {
-        /* Nearly every library's file has its soname, so only those are looked into. */
-        const char *soname =
-            streq(path_base(map->l_name), name) ? elf_loaded_soname(map->l_addr, map->l_ld) : NULL;
-
-        if (soname && streq(soname, name))
+    /* Nearly every library's file has its soname, so only those are looked into. */
+    for (const struct link_map *map = program_map(); map; map = map->l_next)
+        if (streq(path_base(map->l_name), name) &&
+            elf_loaded_has(map->l_addr, map->l_ld, DT_SONAME, name))
             return true;
-    }
     return false;
+}
+
+bool live_lacks(const char *name)
+{
+    bool needed = false;
+
+    for (const struct link_map *map = program_map(); map; map = map->l_next) {
+        if (streq(path_base(map->l_name), name) ||
+            elf_loaded_has(map->l_addr, map->l_ld, DT_SONAME, name))
+            return false;
+        needed = needed || elf_loaded_has(map->l_addr, map->l_ld, DT_NEEDED, name);
+    }
+    return needed;
 }
 
 /*

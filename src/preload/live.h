@@ -17,6 +17,9 @@ bool live_same_search(struct arena *arena, struct link_map *caller, const char *
 /* Whether the list of objects has one with that path, or that last component. */
 bool live_has_file(const char *name);
 
+/* Whether a listed object needs `name` and none answers to it, as only a half-loaded one can. */
+bool live_lacks(const char *name);
+
 /* Whether an object with that soname is loaded, so that glibc will not search at all. */
 bool live_has_soname(const char *name);
 

@@ -15,7 +15,7 @@ __attribute__((visibility("default"))) void *cudashim_load(const char *file, int
 void *cudashim_load(const char *file, int mode, char *message, size_t size)
 {
     struct call call = {
-        .rescue = {.file = file, .mode = mode, .explain = true},
+        .rescue = {.file = file, .mode = mode, .by_hand = true},
         .return_address = __builtin_return_address(0),
         .error = errno,
     };

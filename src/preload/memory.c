@@ -15,6 +15,18 @@ static const struct remap *_Atomic remaps;
 /* Strings in a row, up to an empty one. */
 static const char *_Atomic rule_names, *_Atomic programs;
 
+static _Atomic unsigned loads;
+
+unsigned memory_loads(void)
+{
+    return loads;
+}
+
+void memory_count_load(void)
+{
+    loads++;
+}
+
 const char *memory_remap(const char *name)
 {
     for (const struct remap *remap = remaps; remap; remap = remap->next)

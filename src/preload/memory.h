@@ -18,3 +18,7 @@ bool memory_may_have_rule(const char *name);
 /* The paths of the executable, once they are known. Both need the loader's lock. */
 void memory_keep_programs(const struct vec *paths);
 bool memory_programs(struct arena *arena, struct vec *paths);
+
+/* How many objects the shim has loaded. */
+unsigned memory_loads(void);
+void memory_count_load(void);

@@ -85,7 +85,7 @@ static void refuse(struct job *job, const struct plan *plan)
         if (refusal->kind == PROBLEM_TOO_OLD && !rescue->failed)
             rescue->name = "a library below min_version";
     }
-    if (!loud && !rescue->explain && job->log.level < LOG_DEBUG)
+    if (!loud && !rescue->by_hand && job->log.level < LOG_DEBUG)
         return;
 
     struct vec lines = report_refusals(
@@ -138,6 +138,7 @@ static void carry_out(struct job *job, const struct plan *plan)
             say(job, rescue->refusal);
             return;
         }
+        memory_count_load();
         log_steps(job, plan, load);
         if (direct && load->alias == direct)
             result = path;
@@ -153,7 +154,7 @@ static bool is_foreign(struct job *job)
     const struct rescue *rescue = job->rescue;
     const char *name = rescue->unfound;
 
-    if (!name || catalog_name(&job->machine.catalog, name)->library || rescue->explain)
+    if (!name || catalog_name(&job->machine.catalog, name)->library || rescue->by_hand)
         return false;
     if (memory_may_have_rule(name) && !read_settings(job))
         return true;
@@ -185,6 +186,7 @@ static void run(void *context)
         .unfound = rescue->unfound,
         .lazy = (rescue->mode & RTLD_BINDING_MASK) == RTLD_LAZY,
         .enforce = rescue->enforce,
+        .unwatched = rescue->by_hand,
     };
     live_snapshot(&job->machine, rescue->caller, snapshot);
 

@@ -9,7 +9,7 @@ struct rescue {
     struct link_map *caller;
     bool failed, enforce; /* see struct snapshot */
     const char *unfound;
-    bool explain; /* fill `refusal` even for one that the log would not mention */
+    bool by_hand; /* through cudashim_load, whose user wants every reason */
 
     /* What to give dlopen now: `file`, or a lasting string. */
     const char *name;

@@ -25,6 +25,7 @@ struct snapshot {
     const char *unfound;  /* the bare name that it could not find, or NULL */
     bool lazy;            /* functions are bound at their first call */
     bool enforce;         /* min_version applies to loads that would succeed */
+    bool unwatched;       /* later requests go straight to glibc */
     const char *no_alias; /* why no alias can be made, or NULL */
     /* By name, paths of libraries that a program will have loaded before it needs them, or NULL. */
     const struct map *assumed;

@@ -107,7 +107,8 @@ opener() {
     standin_options "${@:2}" && standin_compile "$1" "${options[@]}"
 }
 
-# rules: makes standard input the sandbox's one rule file.
+# rules [NAME]: makes standard input one of the sandbox's rule files.
+# shellcheck disable=SC2120
 rules() {
     mkdir -p "$ROOT/etc/cudashim.d"
     cat >"$ROOT/etc/cudashim.d/${1:-test.conf}"
