@@ -5,7 +5,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib/standin.bash"
 
 FIXTURES=$SOURCE/tests/stress/fixtures
-CUDA=/opt/cuda/lib64
+LIBS=/opt/cuda/lib64
 APP=/opt/app
 HOST=$APP/host
 # Only a hang takes this long.
@@ -13,14 +13,14 @@ PATIENCE=(timeout -s KILL "${STRESS_TIMEOUT:-200}")
 
 # In the form that fixtures/host.c takes. A real cuFFT 11 must win over the nearer cuFFT 12.
 REFUSED=libcudnn.so.8,libcudnn.so.8
-LINKED=$APP/module.so,call_cublasCreate_v2,$CUDA/libcublas.so.13
+LINKED=$APP/module.so,call_cublasCreate_v2,$LIBS/libcublas.so.13
 ELSEWHERE=libcufft.so.11,cufftCreate,/opt/cuda-12/lib64/libcufft.so.11
-GUARDED=libcudart.so.12,cudaMalloc,$CUDA/libcudart.so.13
-NEWER=libcublas.so.12,cublasCreate_v2,$CUDA/libcublas.so.13
+GUARDED=libcudart.so.12,cudaMalloc,$LIBS/libcudart.so.13
+NEWER=libcublas.so.12,cublasCreate_v2,$LIBS/libcublas.so.13
 RESCUED=(
     "$LINKED" "$ELSEWHERE" "$GUARDED" "$NEWER"
-    "libcurand.so,curandGetVersion,$CUDA/libcurand.so.10"
-    "$APP/nested.so,nested,$CUDA/libcusparse.so.12"
+    "libcurand.so,curandGetVersion,$LIBS/libcurand.so.10"
+    "$APP/nested.so,nested,$LIBS/libcusparse.so.12"
 )
 UNTOUCHED=(
     "$APP/plain.so,plain,$APP/plain.so"
@@ -36,7 +36,7 @@ REQUESTS=("$REFUSED" "${RESCUED[@]}" "${UNTOUCHED[@]}" "${PRIVATE[@]}")
 REMAPS=6 # that those requests make in all
 
 furnish() {
-    local cuda=$ROOT$CUDA app=$ROOT$APP name
+    local cuda=$ROOT$LIBS app=$ROOT$APP name
     library "$cuda/libcublasLt.so.13" --exports cublasLtMatmulPreferenceSetAttribute
     library "$cuda/libcublas.so.13" --needs "$cuda/libcublasLt.so.13" --runpath "\$ORIGIN"
     library "$cuda/libcudart.so.13" --exports cudaMemAdvise
@@ -138,10 +138,10 @@ chain() {
     local i needs=()
     "${COMPILER[@]}" -c -x c /dev/null -o "$T/empty.o"
     for ((i = $1 - 1; i > 0; i--)); do
-        ld -shared -soname "libchain$i.so.1" -o "$ROOT$CUDA/libchain$i.so.1" "$T/empty.o" "${needs[@]}"
-        needs=("$ROOT$CUDA/libchain$i.so.1")
+        ld -shared -soname "libchain$i.so.1" -o "$ROOT$LIBS/libchain$i.so.1" "$T/empty.o" "${needs[@]}"
+        needs=("$ROOT$LIBS/libchain$i.so.1")
         ((i <= $2)) || needs+=(--enable-new-dtags -rpath "\$ORIGIN")
     done
-    library "$ROOT$CUDA/libcusolver.so.12" --link "-Wl$(printf ,%s "${needs[@]}")" \
-        --link "-Wl,-rpath-link,$ROOT$CUDA"
+    library "$ROOT$LIBS/libcusolver.so.12" --link "-Wl$(printf ,%s "${needs[@]}")" \
+        --link "-Wl,-rpath-link,$ROOT$LIBS"
 }

@@ -68,7 +68,7 @@ debugger=(gdb -nx -batch -iex 'set debuginfod enabled off')
             return "ready";
         }'
     succeeds "$T/debugged" "${debugger[*]::3} -p \$PPID -ex backtrace -ex 'info sharedlibrary'"
-    prints "in main" "$CUDA/libcublas.so.13"
+    prints "in main" "$LIBS/libcublas.so.13"
 }
 
 @test "jemalloc, in either order" {

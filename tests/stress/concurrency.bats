@@ -51,16 +51,16 @@ setup() {
 }
 
 @test "the constructor of a rescued library has a rescue of its own" {
-    library "$ROOT$CUDA/libcusolver.so.12" --link "$FIXTURES/nested.c" --link -ldl \
+    library "$ROOT$LIBS/libcusolver.so.12" --link "$FIXTURES/nested.c" --link -ldl \
         --link "-DNAME=\"$APP/module.so\"" --link '-DFUNCTION="call_cublasCreate_v2"'
-    host races 10 "libcusolver.so.11,nested,$CUDA/libcublas.so.13" "$LINKED"
+    host races 10 "libcusolver.so.11,nested,$LIBS/libcublas.so.13" "$LINKED"
     remapped 20
 }
 
 @test "a rescue works before main" {
     program "$T/early" --needs "$ROOT$APP/nested.so" --runpath "$APP" --imports nested
     succeeds "$T/early"
-    [[ $output == "$CUDA/libcusparse.so.12" ]]
+    [[ $output == "$LIBS/libcusparse.so.12" ]]
 }
 
 @test "a rescue works before libc's own initialisation" {
@@ -121,7 +121,7 @@ late() {
     host CUDASHIM_LOG_LEVEL=debug stack 64
 
     chain 64 15
-    host CUDASHIM_LOG_LEVEL=debug stack 64 "libcusolver.so.11,cusolverDnCreate,$CUDA/libcusolver.so.12"
+    host CUDASHIM_LOG_LEVEL=debug stack 64 "libcusolver.so.11,cusolverDnCreate,$LIBS/libcusolver.so.12"
     remapped 16
     chain 20 20
     host stack 64 libcusolver.so.11,libcusolver.so.11

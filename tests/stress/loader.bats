@@ -21,7 +21,7 @@ setup() {
 
 @test "a chain of dependencies past the limit loads in silence if glibc can load it" {
     chain 70 0
-    library "$T/plugins/libplugin.so" --needs "$ROOT$CUDA/libcusolver.so.12" --runpath "$CUDA"
+    library "$T/plugins/libplugin.so" --needs "$ROOT$LIBS/libcusolver.so.12" --runpath "$LIBS"
     harmless "$CALLER" open libplugin.so
 }
 
@@ -56,7 +56,7 @@ setup() {
 
 @test "a module is rescued although another file of its name is loaded" {
     library "$T/other/module.so" --soname libother.so
-    library "$T/plugins/module.so" --needs "$ROOT$CUDA/libcufft.so.12"
+    library "$T/plugins/module.so" --needs "$ROOT$LIBS/libcufft.so.12"
     succeeds LD_LIBRARY_PATH="$T/plugins" "$OPENER" open "$T/other/module.so" open module.so
     loads module.so "$T/plugins/module.so"
 }
@@ -85,7 +85,7 @@ setup() {
 unreachable() {
     run --separate-stderr shimmed sh -c '"$@"; exit 0' - "$OPENER" "${@:2}" call "$1"
     echo "$output$stderr"
-    [[ -n $output && $output != *"$1: /"* ]]
+    [[ $stderr == *" /opt/cuda/lib64/"* && $output != *"$1: /"* ]]
 }
 
 @test "a changed function of a sibling is not reached through the handle of a substitute" {
@@ -94,7 +94,7 @@ unreachable() {
 }
 
 @test "a changed function is not reached by asking for a file's full name" {
-    library "$ROOT$CUDA/libcudart.so.13" --exports cudaGraphInstantiate
+    library "$ROOT$LIBS/libcudart.so.13" --exports cudaGraphInstantiate
     rules <<<$'[libcudart.so.11*]\nuse = libcudart.so.13'
     unreachable cudaGraphInstantiate open libcudart.so.11.0
     unreachable cudaGraphInstantiate open libcudart.so.11.8.89
