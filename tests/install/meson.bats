@@ -11,7 +11,8 @@ in_builder() {
 setup_file() {
     mkdir "$DIST"
     ROOT=$(debian_builder bookworm)
-    in_builder --tmpfs /tmp --bind "$DIST" /opt sh -c 'meson setup /opt/build /srv && ninja -C /opt/build'
+    in_builder --tmpfs /tmp --bind "$DIST" /opt \
+        sh -c 'meson setup /opt/build /srv && ninja -C /opt/build'
 }
 
 built_machine() {

@@ -18,7 +18,8 @@ in_venv() {
 # A user who is not root, on a machine that has neither inih nor Jansson to build with.
 without_libraries() {
     local file hidden=()
-    for file in /usr/include/{ini,jansson}.h /usr/lib/*/{lib{inih,jansson}.a,pkgconfig/{inih,jansson}.pc}; do
+    for file in /usr/include/{ini,jansson}.h \
+        /usr/lib/*/{lib{inih,jansson}.a,pkgconfig/{inih,jansson}.pc}; do
         hidden+=(--ro-bind /dev/null "$file")
     done
     bwrap --dev-bind / / --unshare-user --uid 1000 "${hidden[@]}" "$@"
@@ -84,7 +85,8 @@ print(set(sys.modules) - before, "libcudashim" in open("/proc/self/maps").read()
 @test "load takes a module's path, after which the module loads as usual" {
     with_wheel
     toolkit cudart-12
-    cc -shared -o "$WORK/module.so" -x c /dev/null -x none -Wl,--no-as-needed "$ROOT$TOOLKIT/libcudart.so.12"
+    cc -shared -o "$WORK/module.so" -x c /dev/null -x none \
+        -Wl,--no-as-needed "$ROOT$TOOLKIT/libcudart.so.12"
     cd "$WORK"
     fails_with libcudart.so.12 in_venv python3 -c 'import ctypes; ctypes.CDLL("./module.so")'
     notebook 'module = cudashim.load(pathlib.Path("./module.so"))

@@ -17,6 +17,6 @@ debian_builder() {
 
 # enter ROOT [BWRAP_OPTION...] CMD...
 enter() {
-    bwrap --bind "$1" / --dev /dev --proc /proc --chdir / --die-with-parent --clearenv \
-        --setenv PATH /usr/local/bin:/usr/sbin:/usr/bin --setenv HOME /root "${@:2}"
+    bwrap --bind "$1" / --dev /dev --proc /proc --chdir / --unshare-pid --die-with-parent \
+        --clearenv --setenv PATH /usr/local/bin:/usr/sbin:/usr/bin --setenv HOME /root "${@:2}"
 }
