@@ -33,7 +33,9 @@ static struct vec present_copies(struct planner *p, const struct need *need,
         const char *soname = object->elf->soname ? object->elf->soname : path_base(object->path);
 
         if (text_after(soname, query->name->stem) && copies_wanted(p->machine, query, object) &&
-            !(query->any_version && alias_target(object->elf)))
+            !(query->any_version && alias_target(object->elf)) &&
+            /* Another wheel's private copy may lack its parts, and is no nearer than it lies. */
+            !object_name(p->machine, object)->hashed)
             vec_push(p->arena, &present, object);
     }
     return present;

@@ -115,7 +115,7 @@ bool evidence_of_probe(struct planner *p, const struct need *need, const struct 
 {
     const struct libname *name = need->name;
 
-    if (need->edge->from || !name->library || !p->snapshot->loaded.n)
+    if (need->edge->from || !name->library)
         return false;
     /* cuDNN tries .so.9.1.0 and .so.9.1 on its way to .so.9. */
     if (!name->hashed && !streq(name->full, name->soname))

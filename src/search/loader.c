@@ -114,7 +114,8 @@ struct vec loader_dirs_for(struct machine *machine, const struct snapshot *snaps
 struct object *loader_loaded(const struct snapshot *snapshot, const char *name)
 {
     /* glibc also knows the names by which it was asked, which are as a rule the files' names. */
-    bool by_file = !snapshot->unfound || !streq(name, snapshot->unfound);
+    bool by_file = !(snapshot->unfound && streq(name, snapshot->unfound)) &&
+                   !(snapshot->failed && streq(name, snapshot->request));
 
     vec_each(struct object, object, &snapshot->loaded) {
         const char *soname = object->elf->soname;

@@ -118,6 +118,14 @@ cublas() {
     prints ": real/libcudart.so.12"
 }
 
+@test "another wheel's private copy does not displace a whole installation" {
+    library private/libcudnn-74a4c495.so.9.1.0 --version libcudnn.so.9
+    library "$CUDA/libcudnn.so.9"
+    library "$CUDA/libcudnn_graph.so.9"
+    try open "$T/private/libcudnn-74a4c495.so.9.1.0" open libcudnn.so.9
+    loads libcudnn.so.9 /usr/local/cuda/lib64/libcudnn.so.9
+}
+
 @test "siblings come from one installation, even against the path" {
     cublas "$CUDA" 12 --runpath "\$ORIGIN"
     library path/libcublasLt.so.12

@@ -183,7 +183,7 @@ setup() {
 
 @test "absence is not remembered" {
     library staged/libcufft.so.11
-    try open libcufft.so.11 sh "mkdir -p /opt/cuda/lib && cp staged/* /opt/cuda/lib" open libcufft.so.11
+    UNPREDICTABLE=1 try open libcufft.so.11 sh "mkdir -p /opt/cuda/lib && cp staged/* /opt/cuda/lib" open libcufft.so.11
     prints "libcufft.so.11 failed"
     loads libcufft.so.11 /opt/cuda/lib/libcufft.so.11
 }

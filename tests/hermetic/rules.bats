@@ -219,7 +219,7 @@ disable = yes"
 @test "a rule added after a refusal applies to the next try" {
     library "$CUDA/libcudart.so.13"
     mkdir -p "$ROOT/etc/cudashim.d"
-    try open libcudart.so.12 sh "printf '[libcudart.so.12]\nuse = libcudart.so.13' >/etc/cudashim.d/a.conf" open libcudart.so.12
+    UNPREDICTABLE=1 try open libcudart.so.12 sh "printf '[libcudart.so.12]\nuse = libcudart.so.13' >/etc/cudashim.d/a.conf" open libcudart.so.12
     loads libcudart.so.12 alias
 }
 

@@ -137,30 +137,27 @@ try() {
     run ${STATUS:+"-$STATUS"} --separate-stderr shimmed "${variables[@]}" "$OPENER" "$@"
     # shellcheck disable=SC2154 # Set by run.
     printf 'status %s\n%s\n%s\n' "$status" "$output" "$stderr"
-    if [[ $1 == open && $# -le 4 && ${3:-call} == call ]]; then
-        same_as_predicted "$2" "${variables[@]}"
-    fi
+    [[ $1 != open || -n ${UNPREDICTABLE:-} ]] || same_as_predicted "$2" "${variables[@]}"
 }
 
-# Every simple `try` doubles as a test that the command, from files alone, foresees the outcome.
+# Every `try` doubles as a test that the command, from files alone, foresees what becomes of its
+# first open: `explain` for any name, and `check` too for a module.
 # shellcheck disable=SC2154
 same_as_predicted() {
-    local prediction expected=fine line
-    [[ -z ${UNPREDICTABLE:-} ]] || return 0
-    prediction=$(sandbox "${@:2}" "$CUDASHIM" explain --for "$OPENER" -- "$1" 2>/dev/null) || true
-    [[ $stderr != *" -> "* ]] || expected=rescued
+    local explained checked expected=loads line
     [[ ${lines[0]} != "$1 failed: "* ]] || expected=broken
-    if [[ $'\n'$prediction != *$'\n'"$expected "* ]]; then
-        printf 'expected the prediction "%s":\n%s\n' "$expected" "$prediction"
-        return 1
+    explained=$(sandbox "${@:2}" "$CUDASHIM" explain --for "$OPENER" -- "$1" 2>/dev/null) && checked=loads
+    [[ ${checked:-broken} == "$expected" ]] || { printf 'explain is wrong:\n%s\n' "$explained" && return 1; }
+    if [[ $1 == /* && -f $1 ]]; then
+        checked=loads
+        sandbox "${@:2}" "$CUDASHIM" check "$1" >"$T/checked" 2>&1 || checked=broken
+        [[ $checked == "$expected" ]] || { echo "check is wrong:" && cat "$T/checked" && return 1; }
     fi
+    [[ $expected == loads ]] || return 0
     while read -r line; do
-        line=${line#cudashim: }
-        if [[ $line == *" -> "* && $prediction != *"${line% (*} ("* ]]; then
-            printf 'not predicted: %s\n%s\n' "$line" "$prediction"
-            return 1
-        fi
-    done <<<"$stderr"
+        line=${line#rescued} && line=${line#"${line%%[! ]*}"}
+        [[ $line != *" -> "* ]] || logs "cudashim: ${line%% (*} (" || return
+    done <<<"$explained"
 }
 
 # shim [NAME=VALUE...] ARGUMENT...: runs the command in the sandbox, in the same way.
