@@ -46,7 +46,7 @@ END
 }
 
 @test "a missing, static, truncated or non-ELF argument gets a clear error" {
-    program static --link -static
+    program static --link -static --link -Wl,--unresolved-symbols=ignore-all
     echo text >text
     head -c 200 "$OPENER" >short
     for case in "gone:No such file" "static:is not dynamically linked" "text:is not an ELF file" "short:is truncated"; do

@@ -133,9 +133,10 @@ interpreter() {
 
 @test "a system directory is read if it has changed since the cache was written" {
     sandbox ldconfig -X
-    library "$ROOT/usr/lib/libcufft.so.11.2" --soname libcufft.so.11
+    dir=$(sandbox LD_TRACE_LOADED_OBJECTS=1 "$OPENER" | sed -n 's|.* => \(/usr\)\?\(.*\)/libc\.so.*|\2|p')
+    library "$ROOT/usr$dir/libcufft.so.11.2" --soname libcufft.so.11
     UNPREDICTABLE=1 try open libcufft.so.11
-    prints "/lib/libcufft.so.11.2"
+    prints "$dir/libcufft.so.11.2"
 }
 
 @test "the working directory is never searched" {

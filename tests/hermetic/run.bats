@@ -26,9 +26,9 @@ old_program() {
         [[ $status == 0 && $output == "$NEW" ]]
         [[ $stderr == "cudashim: libcublas.so.11 -> $NEW (newer major, 500 symbols checked; for app)" ]]
     done
-    echo "#!$T/bin/app" >script && chmod +x script
+    echo "#!$T/bin/app true" >script && chmod +x script
     shim run ./script
-    [[ ${lines[0]} == "$NEW" ]]
+    [[ $output == "$NEW" ]]
 }
 
 @test "arguments, the exit status and signals pass through" {
