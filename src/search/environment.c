@@ -83,6 +83,14 @@ const char *environment_prefix_of(struct arena *arena, const char *path)
     return streq(path_base(above), "targets") ? path_dir(arena, above) : prefix;
 }
 
+bool environment_is_shared(struct arena *arena, const char *prefix)
+{
+    struct stat status;
+
+    return fs_stat(arena, prefix, &status) && (status.st_mode & S_ISVTX) &&
+           (status.st_mode & S_IWOTH);
+}
+
 struct vec environment_condas(struct machine *machine, const struct snapshot *snapshot,
                               const struct object *object)
 {
@@ -95,7 +103,8 @@ struct vec environment_condas(struct machine *machine, const struct snapshot *sn
     vec_each(const char, path, &snapshot->programs)
         vec_add(arena, &prefixes, environment_prefix_of(arena, path));
     vec_each(const char, prefix, &prefixes)
-        if (fs_exists(arena, path_join(arena, prefix, "conda-meta")))
+        if (fs_exists(arena, path_join(arena, prefix, "conda-meta")) &&
+            !environment_is_shared(arena, prefix))
             vec_push(arena, &condas, prefix);
     if (active)
         vec_add(arena, &condas, active);

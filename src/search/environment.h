@@ -27,6 +27,9 @@ const char *environment_site_of(struct arena *arena, const char *path);
 /* The prefix of the program or library at `path`: what precedes bin/, lib/ or targets/. */
 const char *environment_prefix_of(struct arena *arena, const char *path);
 
+/* Whether the prefix is a directory like /tmp, where a program's neighbours are anybody's. */
+bool environment_is_shared(struct arena *arena, const char *prefix);
+
 /* The conda environments of `object` (may be NULL), of the program and of the shell, in order. */
 struct vec environment_condas(struct machine *machine, const struct snapshot *snapshot,
                               const struct object *object);

@@ -96,7 +96,10 @@ static void list_interpreter(struct lister *l, const struct vec *below)
         return;
     if (home)
         add_sites(l, path_join(arena, home, ".local"), name, below, 0);
-    add_sites(l, environment_prefix_of(arena, programs->at[programs->n - 1]), name, below, TRUSTED);
+
+    const char *base = environment_prefix_of(arena, programs->at[programs->n - 1]);
+
+    add_sites(l, base, name, below, environment_is_shared(arena, base) ? 0 : TRUSTED);
 }
 
 static void list_python(struct lister *l)
@@ -151,7 +154,7 @@ struct vec places_list(struct machine *machine, const struct snapshot *snapshot,
 
     switch (tier) {
     case TIER_GIVEN:
-        add(&l, &query->given, NULL, TRUSTED);
+        add(&l, &query->given, NULL, 0);
         break;
     case TIER_SEARCH:
         list_search(&l);

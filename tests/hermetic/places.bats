@@ -160,6 +160,16 @@ interpreter() {
     done
 }
 
+@test "what others put beside a program in a directory like /tmp is not its environment" {
+    mkdir -p shared/{mine,conda-meta} && chmod 1777 shared
+    library shared/lib/libcublas.so.12
+    library shared/libcublas.so.12
+    library shared/libcublasLt.so.12
+    cp "$OPENER" shared/mine
+    OPENER=$T/shared/mine/opener try open "$T/shared/libcublasLt.so.12" open libcublas.so.12
+    refuses libcublas.so.12
+}
+
 @test "root can use an environment that another user owns" {
     ((EUID == 0)) || skip "needs root, to give files away"
     interpreter
