@@ -19,7 +19,6 @@ fail_allocations() {
 
 @test "each malloc fails in turn" {
     fail_allocations 20 "$REFUSED" "$LINKED" "$ELSEWHERE" "$GUARDED" "$NEWER" "${PRIVATE[@]}"
-    grep -q "not rescued: Cannot allocate memory" "$T/log"
 }
 
 @test "each allocation from an arena fails in turn" {
@@ -28,6 +27,7 @@ fail_allocations() {
     for request in "$LINKED" "$ELSEWHERE" "$REFUSED"; do
         fail_allocations 300 "$request"
     done
+    grep -q "not rescued: Cannot allocate memory" "$T/log"
 }
 
 # fail_calls REQUEST
