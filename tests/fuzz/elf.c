@@ -34,7 +34,13 @@ static void write_alias(struct elf *target, const struct vec *exports, const cha
         vec_push(target->arena, &guarded, ((const struct elf_symbol *)exports->at[0])->name);
     vec_add(target->arena, &guarded, "changed");
 
-    struct alias alias = {"libold.so.1", "/lib/libnew.so.2", target, version, &guarded};
+    struct alias alias = {
+        .soname = "libold.so.1",
+        .target_path = "/lib/libnew.so.2",
+        .target = target,
+        .version = version,
+        .guarded = &guarded,
+    };
     struct elf_span image = alias_write(target->arena, &alias);
     enum elf_status status = elf_read(&elf, target->arena, image.data, image.size);
 
