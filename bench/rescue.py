@@ -85,7 +85,7 @@ def alias(bench: Bench) -> Iterator[Row]:
     base, ours = side_by_side(
         21, [bench.load, "0", target, "cufftCreate"], [*through, "cufftCreate"]
     )
-    result = f"+{ours - base:.2f} ns on {base:.2f} ns"
+    result = f"{ours - base:+.2f} ns on {base:.2f} ns"
     yield Row("A call through an alias", "a direct call", "one jump", result)
 
 

@@ -10,6 +10,10 @@ extern const char builtin_catalog[], builtin_abi[], builtin_places[], builtin_ge
 /* The keys (struct syntax_entry) of the section `name`; none if there is no such section. */
 struct vec builtin_section(struct arena *arena, const char *file, const char *name);
 
+/* The same in two steps, for many lookups in one file. */
+struct vec builtin_index(struct arena *arena, const char *file);
+struct vec builtin_lookup(struct arena *arena, const struct vec *index, const char *name);
+
 /* The names of the sections that begin with `prefix`. */
 struct vec builtin_names(struct arena *arena, const char *file, const char *prefix);
 

@@ -28,8 +28,10 @@ static const struct library *find_library(struct catalog *catalog, const char *s
 
     if (library)
         return library;
+    if (!catalog->index.n)
+        catalog->index = builtin_index(arena, builtin_catalog);
 
-    struct vec section = builtin_section(arena, builtin_catalog, stem);
+    struct vec section = builtin_lookup(arena, &catalog->index, stem);
 
     if (!section.n)
         return NULL;

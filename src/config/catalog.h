@@ -34,6 +34,7 @@ struct libname {
 struct catalog {
     struct arena *arena;
     struct map names, libraries;
+    struct vec index;
 };
 
 /* Takes apart the last component of `name`. */

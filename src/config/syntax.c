@@ -38,7 +38,7 @@ static bool is_quote(char c)
 static const char *without_comment(struct arena *arena, const char *text)
 {
     bool item_begins = true, comment_may = true;
-    const char *at = text, *close;
+    const char *at = strpbrk(text, "#;") ? text : strchr(text, '\0'), *close;
 
     for (; *at && !(comment_may && (*at == '#' || *at == ';')); at++) {
         bool blank = *at == ' ' || *at == '\t';

@@ -41,6 +41,11 @@ static struct vec present_copies(struct planner *p, const struct need *need,
     return present;
 }
 
+static unsigned preferred_generation(const struct query *query)
+{
+    return evidence_generation(query->context, query->needer);
+}
+
 struct candidates *candidates_begin(struct planner *p, const struct need *need,
                                     const struct libname *name, bool any_version)
 {
@@ -55,7 +60,8 @@ struct candidates *candidates_begin(struct planner *p, const struct need *need,
         .any_version = any_version,
         .needer = need->evidence,
         .needer_dirs = edge_dirs(p->snapshot, need->edge),
-        .generation = evidence_generation(p, need->evidence),
+        .generation = preferred_generation,
+        .context = p,
     };
     if (need->edge->from && need->edge->from->supplied && !need->name->library)
         vec_push(p->arena, &siblings, need->edge->from->object);
@@ -259,7 +265,7 @@ __attribute__((noinline)) static struct step *vet(struct planner *p, struct need
     const char *reason = flaw_find(p->machine, p->snapshot, copy);
 
     /* Without a kernel driver it would only make the program believe in a GPU. */
-    if (copy->tier == TIER_COMPAT && !driver_read(p->machine)->kernel) {
+    if (copy->tier == TIER_COMPAT && !driver_kernel(p->machine)) {
         record(p, need, copy, "no kernel driver is loaded");
         return NULL;
     }

@@ -99,10 +99,10 @@ static void visit(struct copies *c, const struct place *place)
         gather(c, place, dir);
 }
 
-static bool better(struct copies *c, const struct copy *a, const struct copy *b)
+static bool better(struct copies *c, unsigned generation, const struct copy *a,
+                   const struct copy *b)
 {
     struct machine *machine = c->machine;
-    unsigned generation = c->query.generation;
     int majors = version_compare(a->name->version, b->name->version);
 
     if (generation) {
@@ -121,12 +121,14 @@ static bool better(struct copies *c, const struct copy *a, const struct copy *b)
 static void sort(struct copies *c)
 {
     void **at = c->ready.at;
+    unsigned generation =
+        c->ready.n > 1 && c->query.generation ? c->query.generation(&c->query) : 0;
 
     for (size_t i = 1; i < c->ready.n; i++) {
         void *copy = at[i];
         size_t j = i;
 
-        for (; j > 0 && better(c, copy, at[j - 1]); j--)
+        for (; j > 0 && better(c, generation, copy, at[j - 1]); j--)
             at[j] = at[j - 1];
         at[j] = copy;
     }

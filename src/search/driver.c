@@ -22,34 +22,43 @@ static const char *version_in(struct arena *arena, const char *path)
     return NULL;
 }
 
-const struct driver *driver_read(struct machine *machine)
+const char *driver_kernel(struct machine *machine)
 {
-    struct arena *arena = machine->arena;
-    struct vec devices = {0};
-
-    if (machine->driver)
-        return machine->driver;
-
-    struct driver *driver = arena_new(arena, struct driver);
-
     /* Containers mask one or the other. */
-    driver->kernel = version_in(arena, "/sys/module/nvidia/version");
-    if (!driver->kernel)
-        driver->kernel = version_in(arena, "/proc/driver/nvidia/version");
-    fs_glob(&machine->fs, "/sys/bus/pci/drivers/nvidia", "*:*/device", &devices);
-    vec_each(const char, path, &devices) {
-        const char *text = fs_head(arena, path);
-        unsigned id = text ? (unsigned)strtoul(text, NULL, 16) : 0;
+    if (!machine->kernel_driver)
+        machine->kernel_driver = version_in(machine->arena, "/sys/module/nvidia/version");
+    if (!machine->kernel_driver)
+        machine->kernel_driver = version_in(machine->arena, "/proc/driver/nvidia/version");
+    if (!machine->kernel_driver)
+        machine->kernel_driver = "";
+    return *machine->kernel_driver ? machine->kernel_driver : NULL;
+}
 
-        if (id > driver->newest_device)
-            driver->newest_device = id;
+/* Whether there are GPUs, and each has a PCI device ID below `lowest`. */
+static bool all_devices_below(struct machine *machine, unsigned long lowest)
+{
+    struct vec paths = {0};
+    bool any = false;
+
+    if (machine->newest_device >= lowest)
+        return false;
+    fs_glob(&machine->fs, "/sys/bus/pci/drivers/nvidia", "*:*/device", &paths);
+    vec_each(const char, path, &paths) {
+        const char *text = fs_head(machine->arena, path);
+        unsigned long id = text ? strtoul(text, NULL, 16) : 0;
+
+        if (id >= lowest) {
+            machine->newest_device = id;
+            return false;
+        }
+        any |= id != 0;
     }
-    return machine->driver = driver;
+    return any;
 }
 
 const char *driver_version(struct machine *machine, const struct snapshot *snapshot)
 {
-    const char *kernel = driver_read(machine)->kernel;
+    const char *kernel = driver_kernel(machine);
     struct object *library = loader_loadable(machine, snapshot, "libcuda.so.1");
     const char *version = library ? package_version(machine, library) : "";
 
@@ -68,10 +77,9 @@ const char *driver_objection(struct machine *machine, const struct snapshot *sna
     if (!minimum)
         return NULL;
 
-    const struct driver *driver = driver_read(machine);
-    const char *version = driver->kernel;
+    const char *version = driver_kernel(machine);
 
-    if (device && driver->newest_device && driver->newest_device < strtoul(device, NULL, 16))
+    if (device && all_devices_below(machine, strtoul(device, NULL, 16)))
         return text_format(arena, "CUDA %u needs a GPU of the %s generation or newer", generation,
                            builtin_value(&needs, "oldest"));
     if (!version || version_compare(version, minimum) < 0)
@@ -84,7 +92,7 @@ const char *driver_objection(struct machine *machine, const struct snapshot *sna
 
 const char *driver_mismatch(struct machine *machine, struct object *object)
 {
-    const char *kernel = driver_read(machine)->kernel, *version = package_version(machine, object);
+    const char *kernel = driver_kernel(machine), *version = package_version(machine, object);
     int order = kernel && *version ? version_compare(version, kernel) : 0;
 
     /* Only the forward-compatibility package may be newer than the kernel module. */

@@ -3,12 +3,8 @@
 
 #include "search/snapshot.h"
 
-struct driver {
-    const char *kernel;     /* the kernel module's version, or NULL */
-    unsigned newest_device; /* the highest PCI device ID among its GPUs, or 0 */
-};
-
-const struct driver *driver_read(struct machine *machine);
+/* The kernel module's version, or NULL. */
+const char *driver_kernel(struct machine *machine);
 
 /* The version that programs get: a newer libcuda's on the loader's path, else the kernel's. */
 const char *driver_version(struct machine *machine, const struct snapshot *snapshot);

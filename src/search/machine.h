@@ -34,7 +34,8 @@ struct machine {
     const struct elf_span *ldcache;
     struct timespec ldcache_time;
     struct vec *unindexed;
-    const struct driver *driver;
+    const char *kernel_driver;
+    unsigned long newest_device;
 };
 
 void machine_init(struct machine *machine, struct arena *arena);

@@ -102,24 +102,32 @@ static void list_interpreter(struct lister *l, const struct vec *below)
     add_sites(l, base, name, below, environment_is_shared(arena, base) ? 0 : TRUSTED);
 }
 
-static void list_python(struct lister *l)
+static const struct vec *wheel_dirs(struct lister *l)
+{
+    struct vec *below = arena_new(l->machine->arena, struct vec);
+
+    if (l->query->name->library)
+        vec_extend(l->machine->arena, below, &l->query->name->library->wheel_dirs);
+    vec_extend(l->machine->arena, below, data(l, "wheel"));
+    return below;
+}
+
+static void list_python(struct lister *l, const struct vec *below)
 {
     struct arena *arena = l->machine->arena;
-    const struct query *query = l->query;
-    struct vec *below = arena_new(arena, struct vec);
     struct vec path = text_split(arena, secure_getenv("PYTHONPATH"), ":");
 
-    if (query->name->library)
-        vec_extend(arena, below, &query->name->library->wheel_dirs);
-    vec_extend(arena, below, data(l, "wheel"));
-
-    if (query->needer)
-        add_one(l, environment_site_of(arena, query->needer->path), below, TRUSTED);
+    if (l->query->needer)
+        add_one(l, environment_site_of(arena, l->query->needer->path), below, TRUSTED);
     add(l, &path, below, TRUSTED);
     list_interpreter(l, below);
+}
+
+static void list_other_python(struct lister *l, const struct vec *below)
+{
     /* An embedded interpreter, or a changed sys.path, shows only in the modules that are loaded. */
     vec_each(const struct object, object, &l->snapshot->loaded)
-        add_one(l, environment_site_of(arena, object->path), below, TRUSTED);
+        add_one(l, environment_site_of(l->machine->arena, object->path), below, TRUSTED);
     add_sites(l, environment_dir("VIRTUAL_ENV"), NULL, below, TRUSTED);
     add_sites(l, environment_user_prefix(l->machine), NULL, below, 0);
 }
@@ -164,8 +172,9 @@ struct vec places_list(struct machine *machine, const struct snapshot *snapshot,
             add_one(&l, path_dir(machine->arena, query->needer->path), NULL, 0);
         break;
     case TIER_PYTHON:
+    case TIER_OTHER_PYTHON:
         if (!wants_driver(&l))
-            list_python(&l);
+            (tier == TIER_PYTHON ? list_python : list_other_python)(&l, wheel_dirs(&l));
         break;
     case TIER_CONDA:
         roots = environment_condas(machine, snapshot, query->needer);
@@ -207,11 +216,11 @@ struct vec places_dirs(struct machine *machine, const struct place *place)
 const char *places_tier_name(enum tier tier)
 {
     static const char names[TIER_COUNT][24] = {
-        [TIER_GIVEN] = "beside its siblings",  [TIER_SEARCH] = "search setting",
-        [TIER_CALLER] = "beside the caller",   [TIER_PYTHON] = "Python environment",
-        [TIER_CONDA] = "conda environment",    [TIER_LOADER] = "loader's path",
-        [TIER_VARIABLE] = "named by variable", [TIER_KNOWN] = "well-known place",
-        [TIER_COMPAT] = "compat driver",
+        [TIER_GIVEN] = "beside its siblings", [TIER_SEARCH] = "search setting",
+        [TIER_CALLER] = "beside the caller",  [TIER_PYTHON] = "Python environment",
+        [TIER_OTHER_PYTHON] = "other wheels", [TIER_CONDA] = "conda environment",
+        [TIER_LOADER] = "loader's path",      [TIER_VARIABLE] = "named by variable",
+        [TIER_KNOWN] = "well-known place",    [TIER_COMPAT] = "compat driver",
     };
 
     return names[tier];

@@ -8,6 +8,7 @@ enum tier {
     TIER_SEARCH,
     TIER_CALLER,
     TIER_PYTHON,
+    TIER_OTHER_PYTHON,
     TIER_CONDA,
     TIER_LOADER,
     TIER_VARIABLE,
@@ -23,8 +24,10 @@ struct query {
     struct vec given;            /* directories to try before all others */
     const struct object *needer; /* NULL if there is none, or it is no evidence */
     const struct vec *needer_dirs;
-    unsigned generation; /* to prefer, or 0 */
-    bool lowest_major;   /* among equals; otherwise the newest wins */
+    /* Gives the generation to prefer, or 0. Asked only where there is a choice; may be NULL. */
+    unsigned (*generation)(const struct query *query);
+    void *context;
+    bool lowest_major; /* among equals; otherwise the newest wins */
 };
 
 struct place {
