@@ -162,7 +162,7 @@ static size_t lay_out(struct writer *w)
     w->size[VERDEF] = w->defined.n * DEFINITION_SIZE;
     w->size[VERNEED] = jumps ? sizeof(Elf64_Verneed) + w->needed.n * sizeof(Elf64_Vernaux) : 0;
     w->size[RELA] = jumps * sizeof(Elf64_Rela);
-    w->size[TEXT] = (jumps + guards + 1) * CODE_SIZE;
+    w->size[TEXT] = jumps * CODE_JUMP_SIZE + (guards + 1) * CODE_SIZE;
     w->size[DYNAMIC] = DYNAMIC_ENTRIES * sizeof(Elf64_Dyn);
     w->size[SLOTS] = jumps * sizeof(Elf64_Addr);
     w->size[STRINGS] = SECTIONS * sizeof(section_kinds[0].name) + strlen(alias->soname) + 1 +
@@ -183,13 +183,15 @@ static size_t lay_out(struct writer *w)
 /* Defines a function at code number `slot`, and returns its offset. */
 static size_t define(struct writer *w, size_t slot, uint32_t name, size_t version)
 {
-    size_t index = 1 + w->jumps.n + slot, at = w->offset[TEXT] + slot * CODE_SIZE;
+    size_t jumps = slot < w->jumps.n ? slot : w->jumps.n, index = 1 + w->jumps.n + slot;
+    size_t at = w->offset[TEXT] + jumps * CODE_JUMP_SIZE + (slot - jumps) * CODE_SIZE;
     uint32_t *buckets = (uint32_t *)section(w, HASH) + 2, *chains = buckets + w->symbol_count;
     uint32_t *bucket =
         &buckets[elf_sysv_hash((char *)section(w, STRINGS) + name) % w->symbol_count];
 
     ((Elf64_Sym *)section(w, SYMBOLS))[index] =
-        (Elf64_Sym){name, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT, TEXT, at, CODE_SIZE};
+        (Elf64_Sym){name, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),           STV_DEFAULT, TEXT,
+                    at,   slot < w->jumps.n ? CODE_JUMP_SIZE : CODE_SIZE};
     ((Elf64_Versym *)section(w, VERSYM))[index] = (Elf64_Versym)version;
     chains[index] = *bucket;
     *bucket = (uint32_t)index;
@@ -223,11 +225,14 @@ static void write_guards(struct writer *w)
     const struct alias *alias = w->alias;
     size_t stop = w->offset[TEXT] + w->size[TEXT] - CODE_SIZE;
 
+    /* The first name is the soname, which could be anything. */
+    size_t mark = 2 + position(&(struct vec){.at = w->defined.at + 1}, ALIAS_MARK);
+
     code_stop(w->image, stop);
     for (size_t i = 0; i < alias->guarded->n; i++) {
         const char *name = alias->guarded->at[i], *message = w->messages.at[i];
         bool sealed = !elf_find(alias->target, name, alias->version);
-        size_t at = define(w, w->jumps.n + i, add_string(w, name), sealed ? 3 : VER_NDX_GLOBAL);
+        size_t at = define(w, w->jumps.n + i, add_string(w, name), sealed ? mark : VER_NDX_GLOBAL);
 
         code_guard(w->image, at, w->offset[STRINGS] + add_string(w, message), strlen(message),
                    stop);

@@ -1,9 +1,11 @@
-/* The machine code of an alias. Each writer fills CODE_SIZE bytes at offset `at` of `image`. */
+/* The machine code of an alias. Each writer fills CODE_SIZE bytes (a jump: CODE_JUMP_SIZE) at
+ * offset `at` of `image`. */
 #pragma once
 
 #include <stddef.h>
 
 enum {
+    CODE_JUMP_SIZE = 16,
     CODE_SIZE = 32
 };
 

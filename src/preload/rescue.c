@@ -224,13 +224,17 @@ static void report_failure(void *context)
 
 void rescue_run(struct arena *arena, struct rescue *rescue)
 {
+    /* A driver is not replaced by an older one under a running process. */
+    static uint64_t runnable;
     struct job job = {.rescue = rescue};
 
     rescue->name = rescue->file;
     machine_init(&job.machine, arena);
+    job.machine.runnable = runnable;
 
     bool finished = arena_run(arena, run, &job);
 
+    runnable |= job.machine.runnable;
     close_aliases(&job);
     job.error = arena->error;
     if (!finished)

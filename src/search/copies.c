@@ -95,8 +95,12 @@ static void visit(struct copies *c, const struct place *place)
 {
     struct vec dirs = places_dirs(c->machine, place);
 
-    vec_each(const char, dir, &dirs)
-        gather(c, place, dir);
+    vec_each(const char, dir, &dirs) {
+        if (c->guessed)
+            consider(c, place, path_join(c->machine->arena, dir, c->query.name->full));
+        else
+            gather(c, place, dir);
+    }
 }
 
 static bool better(struct copies *c, unsigned generation, const struct copy *a,
@@ -143,10 +147,17 @@ static bool advance(struct copies *c)
         c->places = places_list(c->machine, c->snapshot, &c->query, c->next_tier++);
         c->next_place = 0;
     }
+
+    size_t next = c->next_place;
+
+    /* A wheel nearly always has the file under its soname, which spares reading its directories. */
+    c->guessed = !c->guessed && !c->query.any_version && c->next_tier - 1 == TIER_PYTHON;
     c->ready.n = c->next_ready = 0;
     do
-        visit(c, c->places.at[c->next_place++]);
-    while (c->next_place < c->places.n && ((struct place *)c->places.at[c->next_place])->as_near);
+        visit(c, c->places.at[next++]);
+    while (next < c->places.n && ((struct place *)c->places.at[next])->as_near);
+    if (!c->guessed)
+        c->next_place = next;
     sort(c);
     return true;
 }

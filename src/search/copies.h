@@ -19,6 +19,7 @@ struct copies {
     enum tier next_tier;
     struct vec places, ready, seen;
     size_t next_place, next_ready;
+    bool guessed; /* the next place has been tried for the exact name only */
 };
 
 /* Returns NULL after the last. Files that cannot be loaded are among them, aliases are not. */

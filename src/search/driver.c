@@ -40,17 +40,13 @@ static bool all_devices_below(struct machine *machine, unsigned long lowest)
     struct vec paths = {0};
     bool any = false;
 
-    if (machine->newest_device >= lowest)
-        return false;
     fs_glob(&machine->fs, "/sys/bus/pci/drivers/nvidia", "*:*/device", &paths);
     vec_each(const char, path, &paths) {
         const char *text = fs_head(machine->arena, path);
         unsigned long id = text ? strtoul(text, NULL, 16) : 0;
 
-        if (id >= lowest) {
-            machine->newest_device = id;
+        if (id >= lowest)
             return false;
-        }
         any |= id != 0;
     }
     return any;
@@ -65,7 +61,7 @@ const char *driver_version(struct machine *machine, const struct snapshot *snaps
     return *version && (!kernel || version_compare(version, kernel) > 0) ? version : kernel;
 }
 
-const char *driver_objection(struct machine *machine, const struct snapshot *snapshot,
+static const char *objection(struct machine *machine, const struct snapshot *snapshot,
                              unsigned generation)
 {
     struct arena *arena = machine->arena;
@@ -88,6 +84,16 @@ const char *driver_objection(struct machine *machine, const struct snapshot *sna
         return text_format(arena, "CUDA %u needs driver %s or newer, and this is %s", generation,
                            minimum, version);
     return NULL;
+}
+
+const char *driver_objection(struct machine *machine, const struct snapshot *snapshot,
+                             unsigned generation)
+{
+    uint64_t bit = generation < 64 ? 1ULL << generation : 0;
+    const char *text = machine->runnable & bit ? NULL : objection(machine, snapshot, generation);
+
+    machine->runnable |= text ? 0 : bit;
+    return text;
 }
 
 const char *driver_mismatch(struct machine *machine, struct object *object)

@@ -103,7 +103,7 @@ struct vec environment_condas(struct machine *machine, const struct snapshot *sn
     vec_each(const char, path, &snapshot->programs)
         vec_add(arena, &prefixes, environment_prefix_of(arena, path));
     vec_each(const char, prefix, &prefixes)
-        if (fs_exists(arena, path_join(arena, prefix, "conda-meta")) &&
+        if (machine_has(machine, path_join(arena, prefix, "conda-meta")) &&
             !environment_is_shared(arena, prefix))
             vec_push(arena, &condas, prefix);
     if (active)

@@ -36,6 +36,15 @@ const struct vec *machine_places(struct machine *machine, const char *name)
 
 static char absent;
 
+bool machine_has(struct machine *machine, const char *path)
+{
+    void **slot = map_slot(machine->arena, &machine->existing, path);
+
+    if (!*slot)
+        *slot = fs_exists(machine->arena, path) ? (void *)machine : &absent;
+    return *slot != &absent;
+}
+
 void machine_hide(struct machine *machine, const char *path)
 {
     *map_slot(machine->arena, &machine->objects, path) = &absent;

@@ -29,13 +29,14 @@ struct machine {
     struct catalog catalog;
 
     /* Read when first asked for. */
-    struct map objects, files, variants, places;
+    struct map objects, files, existing, variants, places;
     const struct config *config;
     const struct elf_span *ldcache;
     struct timespec ldcache_time;
     struct vec *unindexed;
     const char *kernel_driver;
-    unsigned long newest_device;
+    uint64_t
+        runnable; /* a bit for each CUDA generation to which the driver has raised no objection */
 };
 
 void machine_init(struct machine *machine, struct arena *arena);
@@ -44,6 +45,9 @@ const struct config *machine_config(struct machine *machine);
 
 /* A list of conf/places.ini, with {arch} filled in. */
 const struct vec *machine_places(struct machine *machine, const char *name);
+
+/* Whether anything is at `path`. */
+bool machine_has(struct machine *machine, const char *path);
 
 /* The file at `path`, whatever it holds, or NULL if there is none. */
 struct object *machine_object(struct machine *machine, const char *path);

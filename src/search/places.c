@@ -78,7 +78,7 @@ static void add_sites(struct lister *l, const char *prefix, const char *python,
 {
     struct vec sites = {0};
 
-    if (prefix && (python || fs_exists(l->machine->arena, prefix)))
+    if (prefix && (python || machine_has(l->machine, prefix)))
         environment_sites(l->machine, prefix, python, &sites);
     add(l, &sites, below, flags);
 }
@@ -207,7 +207,7 @@ struct vec places_dirs(struct machine *machine, const struct place *place)
 
     if (!place->below)
         vec_push(machine->arena, &dirs, place->root);
-    else if (fs_exists(machine->arena, place->root))
+    else if (machine_has(machine, place->root))
         vec_each(const char, pattern, place->below)
             fs_glob(&machine->fs, place->root, pattern, &dirs);
     return dirs;
