@@ -104,7 +104,7 @@ old_program() {
     library "$CUDA/stubs/libcuda.so" --soname libcuda.so.1 --version none
     run ! sandbox make
     prints "cannot find -lcuda"
-    [[ $("${COMPILER[@]}" -dumpmachine) == "$(cc -dumpmachine)" ]] || skip "a cross compiler ignores LIBRARY_PATH"
+    if cross_compiling; then skip "a cross compiler ignores LIBRARY_PATH"; fi
     shim run -- make
     [[ $status == 0 ]]
     run -127 sandbox "$CUDASHIM" run ./app
