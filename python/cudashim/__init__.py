@@ -9,19 +9,14 @@ import os
 
 __all__ = ["LoadError", "load"]
 
-_MESSAGE_SIZE = 1 << 16
+_MESSAGE_SIZE = 1 << 14
+_load = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libcudashim.so")).cudashim_load
+_load.argtypes = [ctypes.c_char_p, ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t]
+_load.restype = ctypes.c_void_p
 
 
 class LoadError(OSError):
     """A library could not be loaded. The message gives the reason and, if one is known, the fix."""
-
-
-def _shim() -> ctypes.CDLL:
-    # A second copy of the shim stands aside, so a preloaded one must do the work.
-    process = ctypes.CDLL(None)
-    if hasattr(process, "cudashim_load"):
-        return process
-    return ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libcudashim.so"))
 
 
 def load(name: "str | os.PathLike[str]", mode: int = os.RTLD_LOCAL) -> ctypes.CDLL:
@@ -37,11 +32,8 @@ def load(name: "str | os.PathLike[str]", mode: int = os.RTLD_LOCAL) -> ctypes.CD
     if "\0" in file:
         raise ValueError("embedded null byte")
 
-    function = _shim().cudashim_load
-    function.argtypes = [ctypes.c_char_p, ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t]
-    function.restype = ctypes.c_void_p
     message = ctypes.create_string_buffer(_MESSAGE_SIZE)
-    handle = function(os.fsencode(file), mode | os.RTLD_NOW, message, _MESSAGE_SIZE)
+    handle = _load(os.fsencode(file), mode | os.RTLD_NOW, message, _MESSAGE_SIZE)
     if not handle:
         raise LoadError(os.fsdecode(message.value))
     return ctypes.CDLL(file, handle=handle)

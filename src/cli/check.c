@@ -44,9 +44,9 @@ static struct vec environment_paths(struct cli *cli)
     struct vec dirs = text_split(cli->arena, getenv("PYTHONPATH"), ":"), paths = {0};
 
     if (python.interpreter)
-        environment_sites(cli->machine, python.prefix, name, &dirs);
+        environment_sites(cli->machine, python.prefix, name, python.settings, &dirs);
     if (python.interpreter && home && environment_is_open(&python))
-        environment_sites(cli->machine, path_join(cli->arena, home, ".local"), name, &dirs);
+        environment_sites(cli->machine, path_join(cli->arena, home, ".local"), name, false, &dirs);
     if (conda)
         vec_push(cli->arena, &dirs, path_join(cli->arena, conda, "bin"));
     vec_each(const char, dir, &dirs) {

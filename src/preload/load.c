@@ -9,11 +9,16 @@
  * dlopen with a rescue. On failure returns NULL, with the reason and the fix in `message`: the
  * shim's if it has one, else glibc's.
  */
-__attribute__((visibility("default"))) void *cudashim_load(const char *file, int mode,
-                                                           char *message, size_t size);
+typedef void *load_function(const char *file, int mode, char *message, size_t size);
 
-void *cudashim_load(const char *file, int mode, char *message, size_t size)
+static void *load(const char *file, int mode, char *message, size_t size)
 {
+    load_function *first = (load_function *)next_dlsym()(RTLD_DEFAULT, "cudashim_load");
+
+    /* Where another copy of the shim is preloaded, this one stands aside. */
+    if (first && first != load)
+        return first(file, mode, message, size);
+
     struct call call = {
         .rescue = {.file = file, .mode = mode, .by_hand = true},
         .return_address = __builtin_return_address(0),
@@ -33,3 +38,5 @@ void *cudashim_load(const char *file, int mode, char *message, size_t size)
     arena_free(&call.arena);
     return handle;
 }
+
+__attribute__((visibility("default"), alias("load"))) load_function cudashim_load;

@@ -58,14 +58,10 @@ static void consider(struct copies *c, const struct place *place, const char *pa
             return;
 
     struct copy *copy = arena_new(arena, struct copy);
-    const char *real = place->trusted ? path : fs_follow(arena, path);
 
-    *copy = (struct copy){object, object_name(c->machine, object), c->next_tier - 1, false};
-    copy->exposed = !place->trusted &&
-                    (fs_open_to_all(arena, path) || (real != path && fs_open_to_all(arena, real)));
-    /* A trusted place further on may hold the same file. */
-    if (!copy->exposed)
-        vec_push(arena, &c->seen, object);
+    *copy =
+        (struct copy){object, object_name(c->machine, object), c->next_tier - 1, !place->trusted};
+    vec_push(arena, &c->seen, object);
     vec_push(arena, &c->ready, copy);
 }
 
@@ -162,10 +158,28 @@ static bool advance(struct copies *c)
     return true;
 }
 
+/* Settles `exposed`, which takes a walk to the root, only for a copy whose turn has come. */
+static void check_exposure(struct copies *c, struct copy *copy)
+{
+    struct arena *arena = c->machine->arena;
+    const char *path = copy->object->path, *real = fs_follow(arena, path);
+
+    copy->exposed = fs_open_to_all(arena, path) || (real != path && fs_open_to_all(arena, real));
+    /* A trusted place further on may hold the same file. */
+    for (size_t i = 0; copy->exposed && i < c->seen.n; i++)
+        if (c->seen.at[i] == copy->object)
+            c->seen.at[i] = c->seen.at[--c->seen.n];
+}
+
 const struct copy *copies_next(struct copies *copies)
 {
     while (copies->next_ready == copies->ready.n)
         if (!advance(copies))
             return NULL;
-    return copies->ready.at[copies->next_ready++];
+
+    struct copy *copy = copies->ready.at[copies->next_ready++];
+
+    if (copy->exposed)
+        check_exposure(copies, copy);
+    return copy;
 }

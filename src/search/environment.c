@@ -55,13 +55,14 @@ const char *environment_python_name(const struct snapshot *snapshot)
 }
 
 void environment_sites(struct machine *machine, const char *prefix, const char *python,
-                       struct vec *sites)
+                       bool virtual, struct vec *sites)
 {
     const struct vec *patterns = machine_places(machine, "site");
 
-    vec_each(const char, pattern, patterns)
+    for (size_t i = 0; i < (virtual ? 1 : patterns->n); i++)
         fs_glob(&machine->fs, prefix,
-                text_replace(machine->arena, pattern, "{python}", python ? python : "py*"), sites);
+                text_replace(machine->arena, patterns->at[i], "{python}", python ? python : "py*"),
+                sites);
 }
 
 const char *environment_site_of(struct arena *arena, const char *path)

@@ -16,7 +16,7 @@ const char *environment_python_name(const struct snapshot *snapshot);
 
 /* Appends the directories below `prefix` that may hold packages for that `python` (NULL: any). */
 void environment_sites(struct machine *machine, const char *prefix, const char *python,
-                       struct vec *sites);
+                       bool virtual, struct vec *sites);
 
 /* Whether the interpreter sees its installation's packages, and the user's. */
 bool environment_is_open(const struct python *python);

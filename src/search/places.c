@@ -10,6 +10,7 @@
 enum {
     TRUSTED = 1,
     EQUALS = 2,
+    VIRTUAL = 4, /* a virtual environment */
 };
 
 struct lister {
@@ -79,7 +80,7 @@ static void add_sites(struct lister *l, const char *prefix, const char *python,
     struct vec sites = {0};
 
     if (prefix && (python || machine_has(l->machine, prefix)))
-        environment_sites(l->machine, prefix, python, &sites);
+        environment_sites(l->machine, prefix, python, flags & VIRTUAL, &sites);
     add(l, &sites, below, flags);
 }
 
@@ -91,7 +92,7 @@ static void list_interpreter(struct lister *l, const struct vec *below)
     const char *name = environment_python_name(l->snapshot), *home = environment_dir("HOME");
 
     if (python.settings)
-        add_sites(l, python.prefix, name, below, TRUSTED);
+        add_sites(l, python.prefix, name, below, TRUSTED | VIRTUAL);
     if (!python.interpreter || !environment_is_open(&python))
         return;
     if (home)
@@ -128,7 +129,7 @@ static void list_other_python(struct lister *l, const struct vec *below)
     /* An embedded interpreter, or a changed sys.path, shows only in the modules that are loaded. */
     vec_each(const struct object, object, &l->snapshot->loaded)
         add_one(l, environment_site_of(l->machine->arena, object->path), below, TRUSTED);
-    add_sites(l, environment_dir("VIRTUAL_ENV"), NULL, below, TRUSTED);
+    add_sites(l, environment_dir("VIRTUAL_ENV"), NULL, below, TRUSTED | VIRTUAL);
     add_sites(l, environment_user_prefix(l->machine), NULL, below, 0);
 }
 
