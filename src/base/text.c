@@ -83,7 +83,9 @@ static size_t blank(const char *text, size_t length, bool last)
 {
     if (length >= 2 && memcmp(last ? text + length - 2 : text, "\xc2\xa0", 2) == 0)
         return 2; /* No-break space, which comes with text copied from web pages. */
-    return length && memchr(" \t\f\v", text[last ? length - 1 : 0], 4);
+    const char *c = last && length ? text + length - 1 : text;
+
+    return length && (*c == ' ' || *c == '\t' || *c == '\f' || *c == '\v');
 }
 
 char *text_trim(struct arena *arena, const char *text, size_t length)
