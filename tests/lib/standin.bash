@@ -160,6 +160,10 @@ same_as_predicted() {
     done <<<"$explained"
 }
 
+cross_compiling() {
+    [[ $("${COMPILER[@]}" -dumpmachine) != "$(cc -dumpmachine)" ]]
+}
+
 # shim [NAME=VALUE...] ARGUMENT...: runs the command in the sandbox, in the same way.
 shim() {
     local variables=()
@@ -168,6 +172,12 @@ shim() {
         shift
     done
     run --separate-stderr sandbox "${variables[@]}" "$CUDASHIM" "$@"
+    # This machine's shell complains of a preload for another processor.
+    if [[ $stderr == *"cannot be preloaded"* ]] && cross_compiling; then
+        stderr=$(sed '/cannot be preloaded/d' <<<"$stderr")
+        # shellcheck disable=SC2034 # For the tests.
+        mapfile -t stderr_lines <<<"$stderr"
+    fi
     printf 'status %s\n%s\n%s\n' "$status" "$output" "$stderr"
 }
 
