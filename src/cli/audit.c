@@ -77,7 +77,9 @@ static void audit_flaw(const struct audit *a)
     }
 }
 
-/* A newer copy than the one taken, or NULL. What a package brings along is a choice, no accident.
+/*
+ * A newer copy than the one taken, or NULL. What a package brings along is a choice, no
+ * accident.
  */
 static struct object *find_newer(const struct audit *a)
 {

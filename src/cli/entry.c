@@ -39,7 +39,9 @@ struct entry *entry_for_step(struct cli *cli, const struct plan *plan, const str
     struct entry *entry = entry_link(cli, step->name, object_real_path(step->target));
     struct step linked = *step;
 
-    /* ldconfig files a library under its soname, and under a link's name only if that is a prefix.
+    /*
+     * ldconfig files a library under its soname, and under a link's name only if that is a
+     * prefix.
      */
     linked.linked |= !catalog_is_link_name(catalog_name(&cli->machine->catalog, step->name));
     if (step_needs_alias(&linked) || relies_on_origin(cli, plan, step->target)) {

@@ -112,7 +112,9 @@ static bool plan_paths(struct linker *l, char **paths)
     return true;
 }
 
-/* What a -dev package would add, and the soname too where programs linked to it would not find it.
+/*
+ * What a -dev package would add, and the soname too where programs linked to it would not find
+ * it.
  */
 static void plan_link_name(struct linker *l, const struct libname *name)
 {

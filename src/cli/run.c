@@ -52,7 +52,9 @@ static struct object *executable_for(struct cli *cli, const char *path)
     return file && file->status == ELF_OK && file->elf->executable ? file : NULL;
 }
 
-/* Whether an RPATH, which comes before LD_LIBRARY_PATH, leads to the copy that the step replaces.
+/*
+ * Whether an RPATH, which comes before LD_LIBRARY_PATH, leads to the copy that the step
+ * replaces.
  */
 static bool loses_to_rpath(struct cli *cli, const struct plan *plan, const struct step *step)
 {

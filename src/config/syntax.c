@@ -33,7 +33,9 @@ static bool is_quote(char c)
     return c == '"' || c == '\'';
 }
 
-/* A comment begins at # or ; after a blank or a closing quote. Quotes count where an item begins.
+/*
+ * A comment begins at # or ; after a blank or a closing quote. Quotes count where an item
+ * begins.
  */
 static const char *without_comment(struct arena *arena, const char *text)
 {

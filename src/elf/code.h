@@ -1,5 +1,7 @@
-/* The machine code of an alias. Each writer fills CODE_SIZE bytes (a jump: CODE_JUMP_SIZE) at
- * offset `at` of `image`. */
+/*
+ * The machine code of an alias. Each writer fills CODE_SIZE bytes (a jump: CODE_JUMP_SIZE) at
+ * offset `at` of `image`.
+ */
 #pragma once
 
 #include <stddef.h>

@@ -89,7 +89,9 @@ const struct plan *plan_make(struct machine *machine, const struct snapshot *sna
 /* The refusal for `name`, or NULL. */
 const struct refusal *plan_refusal(const struct plan *plan, const char *name);
 
-/* Whether glibc has not tried yet and might find other files, so the plan could change a good load.
+/*
+ * Whether glibc has not tried yet and might find other files, so the plan could change a good
+ * load.
  */
 bool plan_rests_on_guess(struct arena *arena, const struct snapshot *snapshot,
                          const struct plan *plan);

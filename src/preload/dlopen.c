@@ -90,8 +90,7 @@ static void plan_and_load(void *context)
         rescue_run(&call->arena, rescue);
 }
 
-/* glibc's message begins with what it could not load: a path if it found the file, else the name.
- */
+/* glibc's message begins with a path if it found the file, and with the name if it did not. */
 static void after_failure(struct call *call)
 {
     struct rescue *rescue = &call->rescue;

@@ -170,7 +170,9 @@ static void anchor(struct machine *machine, struct object *object)
         object->path = file->path;
 }
 
-/* The shim's own search is the executable's RPATH followed by LD_LIBRARY_PATH as it was at start.
+/*
+ * The shim's own search is the executable's RPATH followed by LD_LIBRARY_PATH as it was at
+ * start.
  */
 static void find_dirs(struct machine *machine, struct link_map *caller, struct snapshot *snapshot)
 {

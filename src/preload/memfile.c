@@ -32,7 +32,9 @@ static const char *unique_path(struct arena *arena, const char *pid, const struc
 const char *memfile_create(struct arena *arena, struct memfile *file, const char *name,
                            struct elf_span image)
 {
-    /* Not "self", which a debugger would take for itself, nor getpid(), which /proc may not share.
+    /*
+     * Not "self", which a debugger would take for itself, nor getpid(), which /proc may not
+     * share.
      */
     const char *pid = fs_readlink(arena, "/proc/thread-self");
     const char *label = text_format(arena, "cudashim:%.200s", path_base(name));

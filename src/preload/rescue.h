@@ -15,7 +15,9 @@ struct rescue {
     const char *name;
     /* Or, if glibc has not failed yet: the file that it is expected to fail on. In the arena. */
     const char *confirm;
-    /* Why the request will fail, a line for each cause; NULL if no reason is known. In the arena.
+    /*
+     * Why the request will fail, a line for each cause; NULL if no reason is known. In the
+     * arena.
      */
     const char *refusal;
 };

@@ -7,7 +7,9 @@
 const char *flaw_find(struct machine *machine, const struct snapshot *snapshot,
                       const struct copy *copy);
 
-/* The flaws of a file that glibc loads all the same: a stub, or one that the driver cannot serve.
+/*
+ * The flaws of a file that glibc loads all the same: a stub, or one that the driver cannot
+ * serve.
  */
 const char *flaw_at_run_time(struct machine *machine, const struct snapshot *snapshot,
                              struct object *object);
