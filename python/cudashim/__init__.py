@@ -10,9 +10,7 @@ import os
 __all__ = ["LoadError", "load"]
 
 _MESSAGE_SIZE = 1 << 14
-_load = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libcudashim.so")).cudashim_load
-_load.argtypes = [ctypes.c_char_p, ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t]
-_load.restype = ctypes.c_void_p
+_SHIM = os.path.join(os.path.dirname(__file__), "libcudashim.so")
 
 
 class LoadError(OSError):
@@ -32,8 +30,11 @@ def load(name: "str | os.PathLike[str]", mode: int = os.RTLD_LOCAL) -> ctypes.CD
     if "\0" in file:
         raise ValueError("embedded null byte")
 
+    function = ctypes.CDLL(_SHIM).cudashim_load
+    function.argtypes = [ctypes.c_char_p, ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t]
+    function.restype = ctypes.c_void_p
     message = ctypes.create_string_buffer(_MESSAGE_SIZE)
-    handle = _load(os.fsencode(file), mode | os.RTLD_NOW, message, _MESSAGE_SIZE)
+    handle = function(os.fsencode(file), mode | os.RTLD_NOW, message, _MESSAGE_SIZE)
     if not handle:
         raise LoadError(os.fsdecode(message.value))
     return ctypes.CDLL(file, handle=handle)

@@ -123,9 +123,14 @@ print(major.value)'
 
 @test "load uses a shim that is already preloaded" {
     with_wheel cudart-12
+    # Two copies at work would each log the refusal.
     notebook 'cudashim.load("libcudart.so.12")
-print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcudashim" in line})' \
-        LD_PRELOAD="$VENV/libexec/libcudashim.so"
-    [ "$output" = "$VENV/libexec/libcudashim.so" ]
+for load in cudashim.load, ctypes.CDLL:
+    try:
+        load("libcudart.so.11.0")
+    except OSError:
+        print("refused", end=" ")' LD_PRELOAD="$VENV/libexec/libcudashim.so"
+    [ "$output" = "refused refused " ]
+    logged 1 'libcudart.so.11.0 not replaced by *'
     logged 1 'libcudart.so.12 -> *'
 }
