@@ -61,10 +61,16 @@ const char *report_refusal(struct arena *arena, const struct refusal *refusal)
     return text;
 }
 
+/* As a shell word. */
+static const char *config_home(void)
+{
+    return environment_dir("XDG_CONFIG_HOME") ? "\"$XDG_CONFIG_HOME\"" : "~/.config";
+}
+
 const char *report_rule_command(struct arena *arena, const char *name, const char *key,
                                 const char *value)
 {
-    const char *dir = environment_dir("XDG_CONFIG_HOME") ? "\"$XDG_CONFIG_HOME\"" : "~/.config";
+    const char *dir = config_home();
 
     return text_format(
         arena, "mkdir -p %s/cudashim.d && printf '%%s\\n' %s %s >> %s/cudashim.d/local.conf", dir,
@@ -80,8 +86,8 @@ const char *report_remedy(struct arena *arena, const struct refusal *refusal, co
     if (refusal->rule)
         text = text_format(arena,
                            "%s; to allow it, put the lines \"[%s]\" and \"use = %s\" in "
-                           "~/.config/cudashim.d/local.conf",
-                           text, refusal->name, refusal->rule);
+                           "%s/cudashim.d/local.conf",
+                           text, refusal->name, refusal->rule, config_home());
     return advice ? text_format(arena, "%s; %stry: %s", text, refusal->rule ? "or " : "", advice)
                   : text;
 }

@@ -151,7 +151,9 @@ setup() {
     library "$CUDA/libcudart.so.13"
     try open libcudart.so.12
     refuses libcudart.so.12
-    logs "use = libcudart.so.13" nvidia-cuda-runtime-cu12
+    logs "use = libcudart.so.13" "in ~/.config/cudashim.d/local.conf" nvidia-cuda-runtime-cu12
+    try XDG_CONFIG_HOME="$T/xdg" open libcudart.so.12
+    logs "in \"\$XDG_CONFIG_HOME\"/cudashim.d/local.conf"
     rules <<<$'[libcudart.so.12]\nuse = libcudart.so.13'
     try open libcudart.so.12 call cudaMalloc
     prints "cudaMalloc: /usr/local/cuda/lib64/libcudart.so.13"
