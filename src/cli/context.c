@@ -54,7 +54,8 @@ static const char *behind_pyenv(struct cli *cli, const char *python)
     return chosen ? chosen : python_in(cli, "/usr");
 }
 
-const char *context_python(struct cli *cli)
+/* The Python interpreter of the active environment, or NULL. */
+static const char *active_python(struct cli *cli)
 {
     if (!cli->python_known) {
         const char *path = python_in(cli, environment_dir("VIRTUAL_ENV"));
@@ -74,7 +75,7 @@ static const char *importer(struct cli *cli, const char *path)
                           ? python_in(cli, environment_prefix_of(cli->arena, path))
                           : NULL;
 
-    return own ? own : context_python(cli);
+    return own ? own : active_python(cli);
 }
 
 const char *context_resolved(struct cli *cli, const char *path)
@@ -137,7 +138,7 @@ static struct snapshot *copy_of_base(struct cli *cli, const char *program)
 
 static const char *program_for(struct cli *cli, const struct object *file)
 {
-    return !file                   ? context_python(cli)
+    return !file                   ? active_python(cli)
            : file->elf->executable ? file->path
                                    : importer(cli, file->path);
 }

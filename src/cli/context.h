@@ -6,9 +6,6 @@
 /* Where execvp would find `command`, or NULL. */
 const char *context_which(struct cli *cli, const char *command);
 
-/* The Python interpreter of the active environment, or NULL. */
-const char *context_python(struct cli *cli);
-
 /* For starting an executable, or loading a shared object by path. */
 struct snapshot *context_for_file(struct cli *cli, const struct object *file);
 

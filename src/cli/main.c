@@ -116,7 +116,8 @@ static void report_failure(void *context)
     struct invocation *invocation = context;
     const char *subject = invocation->cli.arena->subject;
 
-    output_failure(&invocation->cli, subject ? subject : "cannot go on", invocation->status);
+    output_failure(&invocation->cli, subject ? subject : "cannot go on",
+                   invocation->cli.arena->error);
 }
 
 int main(int argc, char **argv)
@@ -128,7 +129,6 @@ int main(int argc, char **argv)
 
     machine_init(&machine, &arena);
     if (!arena_run(&arena, invoke, &invocation)) {
-        invocation.status = arena.error;
         arena_run(&arena, report_failure, &invocation);
         return EXIT_BROKEN;
     }

@@ -115,7 +115,6 @@ static bool supply(struct cli *cli, const struct object *executable)
     struct arena *arena = cli->arena;
     struct snapshot *snapshot = context_for_file(cli, executable);
     struct log log = config_log(machine_config(cli->machine));
-    bool allowed = true;
 
     snapshot->lazy = !executable->elf->binds_now;
 
@@ -136,8 +135,8 @@ static bool supply(struct cli *cli, const struct object *executable)
     struct vec lines =
         report_refusals(arena, plan, advice_command(cli->machine, snapshot, &plan->refusals));
 
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        allowed &= refusal->kind != PROBLEM_TOO_OLD;
+    bool allowed = !plan_misses_minimum(plan);
+
     vec_each(const char, line, &lines)
         log_once(arena, allowed ? &log : &(struct log){LOG_INFO, NULL}, line, line);
     return allowed;

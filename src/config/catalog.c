@@ -140,6 +140,11 @@ const struct libname *catalog_mentioned(struct catalog *catalog, const char *tex
     return name->library ? catalog_name(catalog, name->soname) : NULL;
 }
 
+bool catalog_is_file_name(const struct libname *name)
+{
+    return !name->hashed && !streq(name->full, name->soname);
+}
+
 bool catalog_is_link_name(const struct libname *name)
 {
     if (!name->library || *name->version)

@@ -47,6 +47,9 @@ const struct libname *catalog_compose(struct catalog *catalog, const char *stem,
 /* The known soname or ".so" name with which a string found in a binary begins, or NULL. */
 const struct libname *catalog_mentioned(struct catalog *catalog, const char *text);
 
+/* Whether `name` asks for one file (libcublas.so.12.4.5.8), rather than for a soname. */
+bool catalog_is_file_name(const struct libname *name);
+
 /* Whether `name` is a ".so" link's name, rather than a soname. */
 bool catalog_is_link_name(const struct libname *name);
 

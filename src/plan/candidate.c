@@ -230,7 +230,7 @@ static struct step *make_step(struct planner *p, const struct need *need, const 
         .target = copy->object,
         .needer = need->refusal.needer,
         .replaces = need->refusal.found,
-        .rung = rung == RUNG_SAME_SONAME && need->basis ? RUNG_UNVERSIONED : rung,
+        .rung = rung,
         .pair = crosses ? abi_find(&p->machine->catalog, need->name, copy->name) : NULL,
         .basis =
             rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis,

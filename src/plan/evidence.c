@@ -118,7 +118,7 @@ bool evidence_of_probe(struct planner *p, const struct need *need, const struct 
     if (need->edge->from || !name->library)
         return false;
     /* cuDNN tries .so.9.1.0 and .so.9.1 on its way to .so.9. */
-    if (!name->hashed && !streq(name->full, name->soname))
+    if (catalog_is_file_name(name))
         return loader_loadable(p->machine, p->snapshot, name->soname);
     if (!need->evidence)
         return false;

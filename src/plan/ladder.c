@@ -111,7 +111,7 @@ static bool by_newer_major(struct planner *p, struct need *need)
     const struct libname *name = need->name;
 
     if (need->closed || need->real_copy || !name->library || !*name->version ||
-        (!name->hashed && !streq(name->full, name->soname)))
+        catalog_is_file_name(name))
         return false;
 
     struct candidates *candidates = candidates_begin(p, need, name, true);

@@ -74,6 +74,14 @@ const struct refusal *plan_refusal(const struct plan *plan, const char *name)
     return NULL;
 }
 
+bool plan_misses_minimum(const struct plan *plan)
+{
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        if (refusal->kind == PROBLEM_TOO_OLD)
+            return true;
+    return false;
+}
+
 bool plan_rests_on_guess(struct arena *arena, const struct snapshot *snapshot,
                          const struct plan *plan)
 {

@@ -12,10 +12,10 @@ enum {
 /* Set by `cudashim run` for the shim, when a rule has a min_version: see snapshot.enforce. */
 #define PLAN_ENFORCE_VARIABLE "CUDASHIM_ENFORCE"
 
+/* The rung that chose a file. An unversioned name becomes a soname, which then climbs these. */
 enum rung {
     RUNG_RULE,
     RUNG_SAME_SONAME,
-    RUNG_UNVERSIONED,
     RUNG_NEWER_MAJOR,
 };
 
@@ -88,6 +88,9 @@ const struct plan *plan_make(struct machine *machine, const struct snapshot *sna
 
 /* The refusal for `name`, or NULL. */
 const struct refusal *plan_refusal(const struct plan *plan, const char *name);
+
+/* Whether it refuses a copy that would load, for being below min_version. */
+bool plan_misses_minimum(const struct plan *plan);
 
 /*
  * Whether glibc has not tried yet and might find other files, so the plan could change a good

@@ -18,7 +18,6 @@ struct job {
     struct log log;          /* off until the settings are read */
     struct memfile *aliases; /* one for each load */
     size_t alias_count;
-    int error;
 };
 
 static void say(struct job *job, const char *message)
@@ -77,14 +76,13 @@ static void refuse(struct job *job, const struct plan *plan)
     struct arena *arena = job->machine.arena;
     struct rescue *rescue = job->rescue;
     /* Once anything had a candidate, each obstacle is worth knowing. */
-    bool loud = plan->steps.n;
+    bool loud = plan->steps.n || plan_misses_minimum(plan);
 
-    vec_each(const struct refusal, refusal, &plan->refusals) {
-        loud |= !refusal->quiet || refusal->kind == PROBLEM_TOO_OLD;
-        /* glibc would load the old copy, so it is given a name that explains why it must fail. */
-        if (refusal->kind == PROBLEM_TOO_OLD && !rescue->failed)
-            rescue->name = "a library below min_version";
-    }
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        loud |= !refusal->quiet;
+    /* glibc would load the old copy, so it is given a name that explains why it must fail. */
+    if (plan_misses_minimum(plan) && !rescue->failed)
+        rescue->name = "a library below min_version";
     if (!loud && !rescue->by_hand && job->log.level < LOG_DEBUG)
         return;
 
@@ -163,13 +161,10 @@ static bool is_foreign(struct job *job)
 
 static bool is_enforced(const struct plan *plan)
 {
-    bool enforced = false;
-
     vec_each(const struct step, step, &plan->steps)
-        enforced |= step->enforced;
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        enforced |= refusal->kind == PROBLEM_TOO_OLD;
-    return enforced;
+        if (step->enforced)
+            return true;
+    return plan_misses_minimum(plan);
 }
 
 static void run(void *context)
@@ -218,7 +213,7 @@ static void report_failure(void *context)
 
     job->rescue->refusal = text_format(arena, "%s not rescued: %s%s%s", job->rescue->file,
                                        arena->subject ? arena->subject : "",
-                                       arena->subject ? ": " : "", strerror(job->error));
+                                       arena->subject ? ": " : "", strerror(arena->error));
     say(job, job->rescue->refusal);
 }
 
@@ -236,7 +231,6 @@ void rescue_run(struct arena *arena, struct rescue *rescue)
 
     runnable |= job.machine.runnable;
     close_aliases(&job);
-    job.error = arena->error;
     if (!finished)
         arena_run(arena, report_failure, &job);
 }

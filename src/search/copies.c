@@ -4,12 +4,6 @@
 #include "elf/alias.h"
 #include "search/package.h"
 
-/* "libcublas.so.12.4.5.8" asks for that file, where "libcublas.so.12" asks for a soname. */
-static bool names_a_file(const struct libname *name)
-{
-    return !name->hashed && !streq(name->full, name->soname);
-}
-
 bool copies_wanted(struct machine *machine, const struct query *query, struct object *object)
 {
     const struct libname *name = object_name(machine, object);
@@ -17,7 +11,8 @@ bool copies_wanted(struct machine *machine, const struct query *query, struct ob
     if (query->any_version)
         return streq(name->stem, query->name->stem);
     return streq(name->soname, query->name->soname) &&
-           (!names_a_file(query->name) || streq(path_base(object->path), query->name->full));
+           (!catalog_is_file_name(query->name) ||
+            streq(path_base(object->path), query->name->full));
 }
 
 /* A file's name need not continue its soname (libcudart.so.11.8.89), but may rule it out. */
@@ -80,7 +75,7 @@ static void gather(struct copies *c, const struct place *place, const char *dir)
     vec_each(const char, file, &files) {
         const struct libname *name = catalog_name(&c->machine->catalog, file);
 
-        vec_push(arena, *name->version && !names_a_file(name) ? &sonames : &others, file);
+        vec_push(arena, *name->version && !catalog_is_file_name(name) ? &sonames : &others, file);
     }
     vec_extend(arena, &sonames, &others);
     vec_each(const char, file, &sonames)

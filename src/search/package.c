@@ -17,7 +17,8 @@ struct registry {
     bool conda;
 };
 
-const char *package_name(struct arena *arena, const char *requirement)
+/* The name in a pip requirement or conda specification. */
+static const char *package_name(struct arena *arena, const char *requirement)
 {
     return text_slice(arena, requirement, strcspn(requirement, "<>=! "));
 }

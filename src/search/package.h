@@ -14,6 +14,3 @@ bool package_shared(struct machine *machine, struct object *a, struct object *b)
 
 /* Whether it is one of the toolkit's stand-ins for linking, in which no function does anything. */
 bool package_is_stub(struct machine *machine, struct object *object);
-
-/* The name in a pip requirement or conda specification. */
-const char *package_name(struct arena *arena, const char *requirement);
