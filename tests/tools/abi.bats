@@ -50,8 +50,8 @@ END
 }
 
 @test "compatible changes are counted as checked, and not listed" {
-    run ! grep -E '^(removed|changed) = same_' "$TABLE"
-    grep -Fx "checked = $(grep -c '^EXPORT(same_' "$FIXTURES/toy.c")" "$TABLE"
+    run ! grep -E '^(removed|changed|refuses) = same_' "$TABLE"
+    grep -Fx "checked = $(grep -cE '^EXPORT\((same|guarded)_' "$FIXTURES/toy.c")" "$TABLE"
 }
 
 @test "a public function that is no longer exported is removed; a private one is not listed" {
@@ -92,6 +92,41 @@ END
     changed enum_reused "SLOW reused as LOSSY"
 }
 
+@test "an enum argument is refused only for the numbers that changed meaning" {
+    diff - <(grep -E '^refuses| guarded_' "$TABLE") <<'END'
+refuses = guarded_at_limits 6 4095 15 ; OLD_EDGE reused as NEW_EDGE
+refuses = guarded_reused 2 1 15 ; SLOW reused as LOSSY
+refuses = guarded_twice 1 0 15 ; RED renumbered 0 -> 1
+refuses = guarded_twice 1 1 15 ; GREEN renumbered 1 -> 0
+refuses = guarded_twice 2 1 15 ; SLOW reused as LOSSY
+END
+}
+
+@test "a value that an alias could not refuse changes the whole function" {
+    changed value_in_seventh "SLOW reused as LOSSY"
+    changed value_after_float "SLOW reused as LOSSY"
+    changed value_after_struct "SLOW reused as LOSSY"
+    changed value_without_status "SLOW reused as LOSSY"
+    changed value_too_large "LAST_SMALL reused as NEW_SMALL"
+    changed value_negative "OLD_NEGATIVE reused as NEW_NEGATIVE"
+}
+
+@test "a second difference, in any release, changes the whole function" {
+    changed value_also_behind_pointer "SLOW reused as LOSSY"
+    changed value_and_struct "SLOW reused as LOSSY"
+    changed value_and_early_layout "SLOW reused as LOSSY"
+    changed value_and_attribute "behind void *: RELU renumbered 1 -> 2"
+}
+
+@test "nothing is refused without a status that an alias can return" {
+    local edit
+    for edit in '/^not_supported/d' 's/UNSUPPORTED/LARGE_STATUS/'; do
+        generate "$BATS_TEST_TMPDIR/abi.ini" "$edit"
+        grep '^changed = guarded_reused ' "$BATS_TEST_TMPDIR/abi.ini"
+        run ! grep ^refuses "$BATS_TEST_TMPDIR/abi.ini"
+    done
+}
+
 @test "a type that no prototype mentions counts against the attribute calls" {
     changed set_attribute "behind void *: RELU renumbered 1 -> 2"
 }
@@ -122,7 +157,7 @@ END
     generate "$BATS_TEST_TMPDIR/abi.ini" 's/opt-in/never/'
     grep -Fx "; $(grep -c ^removed "$TABLE") removed, $(grep -c ^changed "$TABLE") changed" \
         "$BATS_TEST_TMPDIR/abi.ini"
-    run ! grep -E '^(removed|changed)' "$BATS_TEST_TMPDIR/abi.ini"
+    run ! grep -E '^(removed|changed|refuses)' "$BATS_TEST_TMPDIR/abi.ini"
 }
 
 @test "a second run needs no wheels and gives the same bytes" {
@@ -142,6 +177,7 @@ s/libraries.libtoy/libraries.libtypo/|no pinned package holds libtypo
 s/opt-in/sometimes/|policy is one of
 /^reason/d|needs a reason
 s/a toy/a #toy/|without ; or #
+s/UNSUPPORTED/TYPO/|nothing in libtoy.so.1 returns TYPO
 END
 }
 

@@ -15,6 +15,24 @@ def difference(old: Shape, new: Shape, harmless: frozenset[str]) -> str | None:
     return next(_Comparison(harmless).shapes(old, new, ""), None)
 
 
+def enum_differences(old: Enum, new: Enum, harmless: frozenset[str]) -> Iterator[tuple[int, str]]:
+    """Yield each number of `old` that no longer means what it did, with a note.
+
+    A value that is merely gone is no difference: the library rejects it with a status.
+    """
+    for name, number in old.values.items():
+        if name in harmless or new.values.get(name) == number:
+            continue
+        if name in new.values:
+            yield number, f"{name} renumbered {number} -> {new.values[name]}"
+            continue
+        heirs = [
+            heir for heir, value in new.values.items() if value == number and not _is_spare(heir)
+        ]
+        if heirs and all(old.values.get(heir) != number for heir in heirs):
+            yield number, f"{name} reused as {heirs[0]}"
+
+
 @dataclass
 class _Comparison:
     harmless: frozenset[str]
@@ -29,7 +47,7 @@ class _Comparison:
             case Array(), Array() if old.length == new.length:
                 yield from self.shapes(old.element, new.element, place)
             case Enum(), Enum() if old.size == new.size:
-                yield from self._enums(old, new)
+                yield from (note for _, note in enum_differences(old, new, self.harmless))
             case Record(), Record():
                 yield from self._records(old, new)
             case Function(), Function():
@@ -50,22 +68,6 @@ class _Comparison:
         for number, pair in enumerate(zip(old.parameters, new.parameters, strict=True), 1):
             yield from self.shapes(*pair, f"parameter {number}")
         yield from self.shapes(old.result, new.result, "result")
-
-    def _enums(self, old: Enum, new: Enum) -> Iterator[str]:
-        """A value that is merely gone is no difference: the library rejects it with a status."""
-        for name, number in old.values.items():
-            if name in self.harmless or new.values.get(name) == number:
-                continue
-            if name in new.values:
-                yield f"{name} renumbered {number} -> {new.values[name]}"
-                continue
-            heirs = [
-                heir
-                for heir, value in new.values.items()
-                if value == number and not _is_spare(heir)
-            ]
-            if heirs and all(old.values.get(heir) != number for heir in heirs):
-                yield f"{name} reused as {heirs[0]}"
 
     def _records(self, old: Record, new: Record) -> Iterator[str]:
         if old.name in self.harmless or (old, new) in self.entered:

@@ -18,6 +18,7 @@ class Library:
     policy: str
     reason: str
     harmless: frozenset[str]
+    not_supported: str
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ def read_inputs(path: Path) -> Inputs:
             entry["policy"],
             entry.get("reason", ""),
             frozenset(entry.get("harmless", [])),
+            entry.get("not_supported", ""),
         )
         for name, entry in data["libraries"].items()
     ]

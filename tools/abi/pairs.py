@@ -6,13 +6,17 @@ from dataclasses import dataclass
 
 from .compare import difference
 from .inputs import Library
+from .refusals import Refusal, find_refusals
 from .releases import Release
 from .shapes import Enum, Function, Pointer, Record, Scalar, reachable
 
 
 @dataclass(frozen=True)
 class Pair:
-    """What a caller of the older soname meets in the newer. `changed` maps symbols to notes."""
+    """What a caller of the older soname meets in the newer.
+
+    `changed` and `refused` map to notes. A function with refusals is among `same`.
+    """
 
     library: Library
     older: list[Release]
@@ -20,6 +24,7 @@ class Pair:
     same: list[str]
     removed: list[str]
     changed: dict[str, str]
+    refused: dict[Refusal, str]
 
     @property
     def title(self) -> str:
@@ -38,9 +43,15 @@ def compare_sonames(library: Library, releases: list[Release]) -> Iterator[Pair]
 
 def _compare(library: Library, older: list[Release], newer: list[Release]) -> Pair:
     notes = dict(_undeclared(older, newer))
+    refused: dict[Refusal, str] = {}
     for old, new in itertools.product(older, newer):  # the newest releases' note is kept
         notes.update(_changes_behind_void(old, new, library.harmless))
-        notes.update(_changes(old, new, library.harmless))
+        for name, note in _changes(old, new, library.harmless):
+            refusals = find_refusals(name, old.functions[name], new.functions[name], library)
+            if refusals and name in newer[-1].exports:  # an alias has to pass the other calls on
+                refused.update(refusals)
+            else:
+                notes[name] = note
     unchanged = _declared(older) - notes.keys()
     return Pair(
         library,
@@ -49,6 +60,7 @@ def _compare(library: Library, older: list[Release], newer: list[Release]) -> Pa
         same=sorted(unchanged & newer[-1].exports),
         removed=sorted(unchanged - newer[-1].exports),
         changed=dict(sorted(notes.items())),
+        refused={each: refused[each] for each in sorted(refused) if each.function in unchanged},
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .headers import read_declarations
 from .inputs import Library
 from .packages import Package
-from .shapes import Function, Shape
+from .shapes import Enum, Function, Shape
 
 
 @dataclass(frozen=True)
@@ -39,4 +39,9 @@ def _read(library: Library, package: Package, soname: str, toolkit: list[Package
     functions = {name: shape for name, shape in declared.functions.items() if name in exports}
     if not functions:
         raise SystemExit(f"{package.directory}: no export of {soname} is declared")
+    results = [each.result for each in functions.values() if isinstance(each.result, Enum)]
+    if library.not_supported and not any(library.not_supported in each.values for each in results):
+        raise SystemExit(
+            f"{package.directory}: nothing in {soname} returns {library.not_supported}"
+        )
     return Release(package, soname, exports, functions, declared.types)

@@ -27,6 +27,8 @@ def _section(pair: Pair) -> Iterator[str]:
     if pair.library.policy != "never":  # nothing lifts that policy, so no symbol is looked up
         yield from (f"removed = {name}" for name in pair.removed)
         yield from (f"changed = {name} ; {note}" for name, note in pair.changed.items())
+        for each, note in pair.refused.items():
+            yield f"refuses = {each.function} {each.argument} {each.value} {each.status} ; {note}"
 
 
 def _releases(pair: Pair) -> Iterator[str]:
