@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The ABI table's generator, run on three releases of a toy library that are packed as wheels.
+# The ABI table's generator, run on releases of a toy library that are packed as wheels.
 # fixtures/toy.h plants one change for each function, selected by RELEASE.
 
 bats_require_minimum_version 1.5.0
@@ -33,7 +33,20 @@ setup_file() {
     make_wheel 1.0 10
     make_wheel 1.1 11
     make_wheel 2.0 20
+    make_wheel 3.0 30
+    make_wheel 4.0 40
     generate "$TABLE"
+}
+
+# A script for `generate` that adds libtoy.so.3 and libtoy.so.4.
+MORE_MAJORS='/^new =/a newer = ["toy==3.0"]\nnewest = ["toy==4.0"]'
+
+# pairs_with PATTERN TABLE: the majors of each section that has a matching line, as in "1-2 1-3".
+pairs_with() {
+    awk -v pattern="$1" '
+        /^\[/ { pair = $0; gsub(/[^0-9-]/, "", pair) }
+        $0 ~ pattern { print pair }
+    ' "$2" | uniq | xargs
 }
 
 changed() { grep -Fx "changed = $1 ; $2" "$TABLE"; }
@@ -153,6 +166,20 @@ END
     grep '^changed = same_self_sized ' "$BATS_TEST_TMPDIR/abi.ini"
 }
 
+@test "the inputs can state a change that headers do not show" {
+    changed behaves_otherwise "counts from one"
+}
+
+@test "a stated change holds for every pair that crosses its soname, and no other" {
+    generate "$BATS_TEST_TMPDIR/abi.ini" "s/libtoy.so.2/libtoy.so.3/; $MORE_MAJORS"
+    [[ $(pairs_with '^changed = behaves_otherwise ' "$BATS_TEST_TMPDIR/abi.ini") == '1-3 1-4 2-3 2-4' ]]
+}
+
+@test "a stated change outranks refused values" {
+    generate "$BATS_TEST_TMPDIR/abi.ini" 's/behaves_otherwise/guarded_reused/'
+    [[ $(grep guarded_reused "$BATS_TEST_TMPDIR/abi.ini") == 'changed = guarded_reused ; counts from one' ]]
+}
+
 @test "a pair marked never has counts and no symbols" {
     generate "$BATS_TEST_TMPDIR/abi.ini" 's/opt-in/never/'
     grep -Fx "; $(grep -c ^removed "$TABLE") removed, $(grep -c ^changed "$TABLE") changed" \
@@ -175,9 +202,15 @@ s/toy.h/absent.h/|cannot parse the headers
 s/<toy.h>/<stddef.h>/g|no export of libtoy.so.1 is declared
 s/libraries.libtoy/libraries.libtypo/|no pinned package holds libtypo
 s/opt-in/sometimes/|policy is one of
-/^reason/d|needs a reason
+/it is a toy/d|policy opt-in needs a reason
 s/a toy/a #toy/|without ; or #
 s/UNSUPPORTED/TYPO/|nothing in libtoy.so.1 returns TYPO
+s/behaves_otherwise/typo/|libtoy.so.1 does not export typo
+s/behaves_otherwise/dropped/|libtoy.so.2 does not export dropped
+s/libtoy.so.2/libtoy.so.1/|libtoy.so.1 is not the newer soname of any pair
+s/libtoy.so.2/libtoy.so.9/|libtoy.so.9 is not the newer soname of any pair
+/counts from one/d|a stated change needs a reason
+s/from one/from #1/|without ; or #
 END
 }
 

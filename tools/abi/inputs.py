@@ -10,6 +10,15 @@ POLICIES = ("substitute", "opt-in", "never")
 
 
 @dataclass(frozen=True)
+class StatedChange:
+    """A difference that headers do not show, between the soname `since` and every older one."""
+
+    functions: list[str]
+    since: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Library:
     """One entry of `libraries`; inputs.toml explains the keys."""
 
@@ -19,6 +28,7 @@ class Library:
     reason: str
     harmless: frozenset[str]
     not_supported: str
+    changed: list[StatedChange]
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ class Inputs:
 
 
 def read_inputs(path: Path) -> Inputs:
-    """Parse `path`, and exit with a message if a policy could not be written to the table."""
+    """Parse `path`, and exit with a message if an entry could not be written to the table."""
     data = tomllib.loads(path.read_text())
     toolkits = [[Package(*pin.split("==")) for pin in pins] for pins in data["toolkits"].values()]
     libraries = [
@@ -41,6 +51,10 @@ def read_inputs(path: Path) -> Inputs:
             entry.get("reason", ""),
             frozenset(entry.get("harmless", [])),
             entry.get("not_supported", ""),
+            [
+                StatedChange(change["functions"], change["since"], change.get("reason", ""))
+                for change in entry.get("changed", [])
+            ],
         )
         for name, entry in data["libraries"].items()
     ]
@@ -49,6 +63,9 @@ def read_inputs(path: Path) -> Inputs:
             raise SystemExit(f"{path}: {library.name}: policy is one of {', '.join(POLICIES)}")
         if library.policy != "substitute" and not library.reason:
             raise SystemExit(f"{path}: {library.name}: policy {library.policy} needs a reason")
-        if set(library.reason) & set(";#\n"):
+        reasons = [change.reason for change in library.changed]
+        if not all(reasons):
+            raise SystemExit(f"{path}: {library.name}: a stated change needs a reason")
+        if set("".join([library.reason, *reasons])) & set(";#\n"):
             raise SystemExit(f"{path}: {library.name}: a reason is one line without ; or #")
     return Inputs(toolkits, libraries)

@@ -37,12 +37,36 @@ def compare_sonames(library: Library, releases: list[Release]) -> Iterator[Pair]
     by_soname: dict[str, list[Release]] = {}
     for release in releases:
         by_soname.setdefault(release.soname, []).append(release)
-    for older, newer in itertools.combinations(by_soname.values(), 2):
-        yield _compare(library, older, newer)
+    majors = list(by_soname.values())
+    steps = [_stated(library, *step) for step in itertools.pairwise(majors)]
+    for change in library.changed:
+        if change.since not in list(by_soname)[1:]:
+            raise SystemExit(f"{library.name}: {change.since} is not the newer soname of any pair")
+    for start, end in itertools.combinations(range(len(majors)), 2):
+        stated = {name: reason for step in steps[start:end] for name, reason in step.items()}
+        yield _compare(library, majors[start], majors[end], stated)
 
 
-def _compare(library: Library, older: list[Release], newer: list[Release]) -> Pair:
-    notes = dict(_undeclared(older, newer))
+def _stated(library: Library, older: list[Release], newer: list[Release]) -> dict[str, str]:
+    """Return the changes that the inputs state for two adjacent sonames, with their reasons."""
+    stated = {
+        name: change.reason
+        for change in library.changed
+        if change.since == newer[0].soname
+        for name in change.functions
+    }
+    for releases in older, newer:
+        if missing := sorted(stated.keys() - _exported(releases)):
+            raise SystemExit(f"{releases[0].soname} does not export {', '.join(missing)}")
+    return stated
+
+
+def _compare(
+    library: Library, older: list[Release], newer: list[Release], stated: dict[str, str]
+) -> Pair:
+    shared = _exported(older) & _exported(newer)
+    notes = {name: reason for name, reason in stated.items() if name in shared}
+    notes.update(_undeclared(older, newer))
     refused: dict[Refusal, str] = {}
     for old, new in itertools.product(older, newer):  # the newest releases' note is kept
         notes.update(_changes_behind_void(old, new, library.harmless))
@@ -66,6 +90,10 @@ def _compare(library: Library, older: list[Release], newer: list[Release]) -> Pa
 
 def _declared(releases: list[Release]) -> set[str]:
     return {name for release in releases for name in release.functions}
+
+
+def _exported(releases: list[Release]) -> set[str]:
+    return {name for release in releases for name in release.exports}
 
 
 def _undeclared(older: list[Release], newer: list[Release]) -> Iterator[tuple[str, str]]:
