@@ -33,6 +33,7 @@ setup_file() {
     make_wheel 1.0 10
     make_wheel 1.1 11
     make_wheel 2.0 20
+    make_wheel 2.1 21
     make_wheel 3.0 30
     make_wheel 4.0 40
     generate "$TABLE"
@@ -180,11 +181,35 @@ END
     [[ $(grep guarded_reused "$BATS_TEST_TMPDIR/abi.ini") == 'changed = guarded_reused ; counts from one' ]]
 }
 
-@test "a pair marked never has counts and no symbols" {
+@test "a pair marked never has counts and removed and added names, but no guards" {
     generate "$BATS_TEST_TMPDIR/abi.ini" 's/opt-in/never/'
     grep -Fx "; $(grep -c ^removed "$TABLE") removed, $(grep -c ^changed "$TABLE") changed" \
         "$BATS_TEST_TMPDIR/abi.ini"
-    run ! grep -E '^(removed|changed|refuses)' "$BATS_TEST_TMPDIR/abi.ini"
+    diff <(grep -E '^(removed|added)' "$TABLE") \
+        <(grep -E '^(removed|changed|refuses|added)' "$BATS_TEST_TMPDIR/abi.ini")
+}
+
+@test "a section ends with the public functions that no older release exports" {
+    diff - <(sed -n '/^added/,$p' "$TABLE") <<'END'
+added = added_briefly, added_with_a_name_that_takes_up_room_1
+added = added_with_a_name_that_takes_up_room_2, added_with_a_name_that_takes_up_room_3
+END
+}
+
+@test "a function is added even if a later minor drops it" {
+    generate "$BATS_TEST_TMPDIR/abi.ini" '/^new =/a later = ["toy==2.1"]'
+    grep '^added = added_briefly,' "$BATS_TEST_TMPDIR/abi.ini"
+}
+
+@test "only adjacent sonames list added functions" {
+    generate "$BATS_TEST_TMPDIR/abi.ini" "$MORE_MAJORS"
+    [[ $(pairs_with ^added "$BATS_TEST_TMPDIR/abi.ini") == 1-2 ]]
+}
+
+@test "conf/abi.ini is plain INI, with short lists and well-formed refusals" {
+    run ! grep -vE '^(|;.*|\[[^]]+\]|[a-z]+ = [^;#]*[^;#, ]( ; .+)?)$' "$SOURCE/conf/abi.ini"
+    run ! grep -E "[\"']|^added.{95}|.{199}" "$SOURCE/conf/abi.ini"
+    run ! grep -vE '^refuses = \w+ [1-6]( [0-9]{1,4}){2} ; ' <(grep ^refuses "$SOURCE/conf/abi.ini")
 }
 
 @test "a second run needs no wheels and gives the same bytes" {

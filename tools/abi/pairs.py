@@ -16,6 +16,7 @@ class Pair:
     """What a caller of the older soname meets in the newer.
 
     `changed` and `refused` map to notes. A function with refusals is among `same`.
+    `added` is empty unless the sonames are adjacent.
     """
 
     library: Library
@@ -25,6 +26,7 @@ class Pair:
     removed: list[str]
     changed: dict[str, str]
     refused: dict[Refusal, str]
+    added: list[str]
 
     @property
     def title(self) -> str:
@@ -44,7 +46,7 @@ def compare_sonames(library: Library, releases: list[Release]) -> Iterator[Pair]
             raise SystemExit(f"{library.name}: {change.since} is not the newer soname of any pair")
     for start, end in itertools.combinations(range(len(majors)), 2):
         stated = {name: reason for step in steps[start:end] for name, reason in step.items()}
-        yield _compare(library, majors[start], majors[end], stated)
+        yield _compare(library, majors[start], majors[end], stated, adjacent=end == start + 1)
 
 
 def _stated(library: Library, older: list[Release], newer: list[Release]) -> dict[str, str]:
@@ -62,7 +64,12 @@ def _stated(library: Library, older: list[Release], newer: list[Release]) -> dic
 
 
 def _compare(
-    library: Library, older: list[Release], newer: list[Release], stated: dict[str, str]
+    library: Library,
+    older: list[Release],
+    newer: list[Release],
+    stated: dict[str, str],
+    *,
+    adjacent: bool,
 ) -> Pair:
     shared = _exported(older) & _exported(newer)
     notes = {name: reason for name, reason in stated.items() if name in shared}
@@ -85,6 +92,7 @@ def _compare(
         removed=sorted(unchanged - newer[-1].exports),
         changed=dict(sorted(notes.items())),
         refused={each: refused[each] for each in sorted(refused) if each.function in unchanged},
+        added=sorted(_declared(newer) - _exported(older)) if adjacent else [],
     )
 
 
