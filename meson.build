@@ -29,18 +29,15 @@ add_project_arguments(
   language: 'c',
 )
 
-# Static, so that the shim and the command are each one file that needs only glibc.
-inih = dependency('inih', method: 'pkg-config', static: true, required: false)
-jansson = dependency('jansson', method: 'pkg-config', static: true, required: false)
-if not inih.found() or not jansson.found()
-  error(
-    '''cudashim needs pkg-config, inih and Jansson to build.
-    Debian, Ubuntu:  apt install pkg-config libinih-dev libjansson-dev
-      without root:  packaging/with-libraries COMMAND...  (such as: pip install .)
-    Fedora:          dnf install pkgconf inih-devel jansson-devel
-    Or use a wheel or tarball that packaging/build made on another machine; see docs/install.md.''',
-  )
-endif
+# Static, so that what is installed needs only glibc: the system's archive where it has one, else
+# built from the release that subprojects/ pins. dependency() would settle for a shared library.
+foreach name, header : {'inih': 'ini.h', 'jansson': 'jansson.h'}
+  found = cc.find_library(name, has_headers: header, static: true, required: false)
+  if not found.found() or get_option('wrap_mode') == 'forcefallback'
+    found = subproject(name).get_variable('dep')
+  endif
+  set_variable(name, found)
+endforeach
 # Since glibc 2.34 libdl is empty, and needing it would slow every start.
 dl = cc.has_function('dlsym') ? [] : cc.find_library('dl')
 

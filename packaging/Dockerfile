@@ -11,8 +11,7 @@ ARG MICROMAMBA=mambaorg/micromamba:2
 FROM $MICROMAMBA AS micromamba
 
 FROM $DEBIAN AS build
-RUN apt-get update && apt-get install -y --no-install-recommends \
-    ca-certificates gcc libc6-dev meson mmdebstrap pkg-config
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates gcc libc6-dev meson
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY . /src
 # COPY runs no ldconfig, so the shim must lie where glibc looks without its cache: in /usr/lib on

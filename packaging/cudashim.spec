@@ -11,8 +11,10 @@ ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  gcc
 BuildRequires:  meson >= 0.60
-BuildRequires:  pkgconfig(inih)
-BuildRequires:  pkgconfig(jansson)
+# Meson downloads these, unless the system has them as static libraries or the source archive has
+# them in subprojects/packagecache.
+Provides:       bundled(inih)
+Provides:       bundled(jansson)
 
 %description
 When a program fails to load a CUDA library, libcudashim.so looks for the same

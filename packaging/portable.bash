@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# The toolchain for builds that run on glibc 2.28 and later: this machine's gcc, conda-forge's copy
-# of that glibc, and Debian 12's static inih and Jansson. Needs micromamba and mmdebstrap, not root.
+# The toolchain for builds that run on glibc 2.28 and later: this machine's gcc and conda-forge's
+# copy of that glibc. Needs micromamba, not root.
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/cudashim-dev
 
@@ -21,10 +21,10 @@ cached() {
 # toolchain DIR ARCH
 # Leaves DIR/sysroot, the compiler DIR/cc, and DIR/cross.ini for Meson.
 toolchain() {
-    local dir=$1 arch=$2 triplet=$2-linux-gnu conda debian
+    local dir=$1 arch=$2 triplet=$2-linux-gnu conda
     case $arch in
-    x86_64) conda=linux-64 debian=amd64 ;;
-    aarch64) conda=linux-aarch64 debian=arm64 ;;
+    x86_64) conda=linux-64 ;;
+    aarch64) conda=linux-aarch64 ;;
     *) echo "unknown architecture $arch: use x86_64 or aarch64" && return 1 ;;
     esac
 
@@ -32,10 +32,7 @@ toolchain() {
         --override-channels --channel conda-forge --prefix "$dir/conda/env" \
         "sysroot_$conda=2.28" "kernel-headers_$conda=4.18.0" &&
         mv "$dir/conda/env/$arch-conda-linux-gnu/sysroot" "$dir" &&
-        rm -r "$dir/conda" "$dir"/sysroot/usr/{lib64,share}/locale &&
-        mmdebstrap --quiet --mode=chrootless --variant=extract --skip=check/qemu \
-            --architectures=$debian --include=libinih-dev,libjansson-dev bookworm "$dir/debian" ||
-        return
+        rm -r "$dir/conda" "$dir"/sysroot/usr/{lib64,share}/locale || return
 
     # With --sysroot alone, a cross compiler still prefers its own glibc.
     cat >"$dir/cc" <<EOS
@@ -49,12 +46,6 @@ EOS
 c = '$dir/cc'
 ar = '$triplet-ar'
 strip = '$triplet-strip'
-pkgconfig = 'pkg-config'
-pkg-config = 'pkg-config'
-
-[properties]
-sys_root = '$dir/debian'
-pkg_config_libdir = '$dir/debian/usr/lib/$triplet/pkgconfig'
 
 [host_machine]
 system = 'linux'

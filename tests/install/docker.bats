@@ -27,7 +27,9 @@ setup_file() {
     install -D "$(command -v micromamba)" "$tool/bin/micromamba"
     image micromamba "$tool"
 
+    use_upstream_archives
     images build --build-arg DEBIAN=localhost/debian --build-arg MICROMAMBA=localhost/micromamba \
+        --volume "$MESON_PACKAGE_CACHE_DIR:/src/subprojects/packagecache:ro" \
         --file "$SOURCE/packaging/Dockerfile" --tag cudashim "$SOURCE"
 }
 

@@ -1,39 +1,35 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2154 # bats's `run` sets $stderr.
-# meson install, on a fresh Debian. One build serves every prefix.
+# meson install, on a fresh Debian without inih and Jansson. One build serves every prefix.
 
 load common
 
-in_builder() {
-    enter "$ROOT" --ro-bind "$SOURCE" /srv "$@"
-}
-
 setup_file() {
-    mkdir "$DIST"
-    ROOT=$(debian_builder bookworm)
-    in_builder --tmpfs /tmp --bind "$DIST" /opt \
-        sh -c 'meson setup /opt/build /srv && ninja -C /opt/build'
+    use_upstream_archives
+    copy_source "$DIST/source"
+    enter "$(debian_builder bookworm)" --tmpfs /tmp --bind "$DIST" /opt \
+        sh -c 'meson setup /opt/build /opt/source && ninja -C /opt/build'
 }
 
 built_machine() {
     machine debian_builder bookworm
-    cp -a "$DIST/build" "$ROOT/opt"
+    cp -a "$DIST"/{build,source} "$ROOT/opt"
 }
 
 # install_with PREFIX LIBDIR [OPTION...]
 install_with() {
     built_machine
-    in_builder meson configure /opt/build --prefix "$1" --libdir "$2"
-    succeeds in_builder meson install -C /opt/build "${@:3}"
+    on_machine meson configure /opt/build --prefix "$1" --libdir "$2"
+    succeeds on_machine meson install -C /opt/build "${@:3}"
 }
 
 @test "the defaults give the bare preload, the command, rules and documents; uninstall undoes it" {
     built_machine
-    in_builder meson install -C /opt/build
+    on_machine meson install -C /opt/build
     works_system_wide
     has_documents "$ROOT/usr"
 
-    in_builder ninja -C /opt/build uninstall
+    on_machine ninja -C /opt/build uninstall
     [ "$(find "$ROOT/usr" -name '*cudashim*')" = "" ]
     [ -f "$ROOT/etc/cudashim.d/site.conf" ]
 }
@@ -57,5 +53,6 @@ install_with() {
     [ "$(find "$ROOT"/{etc,usr} -name '*cudashim*')" = "" ]
     [ -d "$ROOT/opt/stage/etc/cudashim.d" ]
     has_documents "$ROOT/opt/stage/usr"
+    [ "$(find "$ROOT/opt/stage" -name '*ini*' -o -name '*jansson*')" = "" ]
     loads_cudart libcudart.so.12 on_machine /opt/stage/usr/bin/cudashim run
 }

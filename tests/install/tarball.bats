@@ -4,6 +4,7 @@
 load common
 
 setup_file() {
+    use_upstream_archives
     "$SOURCE/packaging/build" tarball x86_64
     "$SOURCE/packaging/build" tarball aarch64
 }
@@ -20,6 +21,8 @@ unpack() {
         has_documents "$WORK/$arch"
         files=("$WORK/$arch"/{bin/cudashim,lib/libcudashim.so})
         needs_only_glibc "${files[@]}"
+        succeeds readelf --wide --dyn-syms "${files[@]}"
+        count_is 0 '* @(ini|json|jsonp)_*' <<<"$output"
         newest=$(readelf --version-info "${files[@]}" | grep -o 'GLIBC_[^ )]*' | sort -V | tail -1)
         printf '%s\n' "$newest" GLIBC_2.28 | sort --version-sort --check
     done

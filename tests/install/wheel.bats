@@ -4,6 +4,7 @@
 load common
 
 setup_file() {
+    use_upstream_archives
     "$SOURCE/packaging/build" wheel
 }
 
@@ -15,14 +16,16 @@ in_venv() {
     sandbox PATH="$VENV/bin:/usr/bin" "$@"
 }
 
-# A user who is not root, on a machine that has neither inih nor Jansson to build with.
-without_libraries() {
-    local file hidden=()
-    for file in /usr/include/{ini,jansson}.h \
-        /usr/lib/*/{lib{inih,jansson}.a,pkgconfig/{inih,jansson}.pc}; do
-        hidden+=(--ro-bind /dev/null "$file")
+# A user who is not root, on a machine that has no inih, Jansson or build tool but the compiler.
+with_only_a_compiler() {
+    local file hidden=(--tmpfs /usr/include)
+    for file in /usr/include/*; do
+        [[ $file == */ini.h || $file == */jansson* ]] || hidden+=(--ro-bind-try "$file" "$file")
     done
-    bwrap --dev-bind / / --unshare-user --uid 1000 "${hidden[@]}" "$@"
+    for file in /usr/lib/*/lib{inih,jansson}.a /usr/bin/{cmake,make,meson,ninja,pkgconf}; do
+        [[ ! -e $file ]] || hidden+=(--ro-bind /dev/null "$file")
+    done
+    bwrap --dev-bind / / --unshare-user --uid 1000 "${hidden[@]}" --setenv PATH /usr/bin "$@"
 }
 
 works() {
@@ -51,17 +54,17 @@ notebook() {
     [ "$(find "$VENV" -name '*cudashim*')" = "" ]
 }
 
-@test "pip installs from a git URL" {
+@test "pip installs from a git URL, with only a compiler and without root" {
     venv
-    pip_install "git+file://$SOURCE"
+    succeeds with_only_a_compiler "$PYTHON" -m pip --python "$VENV/bin/python" install --verbose \
+        "git+file://$SOURCE"
+    count_is 2 '*Executing subproject*' <<<"$output$stderr"
     works
 }
 
-@test "pip installs from the clone, and a user without root is told how" {
+@test "pip installs from the clone, with the system's inih and Jansson" {
     venv
-    install=("$PYTHON" -m pip --python "$VENV/bin/python" install "$SOURCE")
-    fails_with "without root:  packaging/with-libraries" without_libraries "${install[@]}"
-    without_libraries "$SOURCE/packaging/with-libraries" "${install[@]}"
+    pip_install --config-settings setup-args=--wrap-mode=nodownload "$SOURCE"
     works
 }
 
