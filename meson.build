@@ -41,12 +41,12 @@ endforeach
 # Since glibc 2.34 libdl is empty, and needing it would slow every start.
 dl = cc.has_function('dlsym') ? [] : cc.find_library('dl')
 
-subdir('src')
-
 # In a wheel, only the scripts and data directories lie at a known distance from each other.
 wheel = get_option('wheel')
 shim_dir = wheel ? get_option('datadir') / 'libexec' : get_option('libdir')
 shim_dir_as_installed = wheel ? 'libexec' : shim_dir
+
+subdir('src')
 
 shim = shared_library(
   'cudashim',

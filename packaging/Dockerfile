@@ -19,7 +19,7 @@ COPY . /src
 RUN DIST=/dist /src/packaging/build tarball && \
     mkdir -p /image/etc/cudashim.d /image/usr/lib64 && \
     tar -xzf /dist/*.tar.gz --strip-components=1 -C /image/usr && \
-    cp /image/usr/lib/libcudashim.so /image/usr/lib64/
+    cp /image/usr/lib/libcudashim*.so /image/usr/lib64/
 
 FROM scratch
 COPY --from=build /image /

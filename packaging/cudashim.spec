@@ -33,7 +33,7 @@ meson install -C build --destdir %{buildroot}
 
 %files
 %{_bindir}/cudashim
-%{_libdir}/libcudashim.so
+%{_libdir}/libcudashim*.so
 %{_mandir}/man1/cudashim.1*
 %{_mandir}/man5/cudashim.d.5*
 %{_datadir}/bash-completion/

@@ -20,8 +20,8 @@ install_package() {
     install_package
     works_system_wide
     has_documents "$ROOT/usr"
-    needs_only_glibc "$ROOT"/usr/{bin/cudashim,lib/*/libcudashim.so}
-    binds_lazily "$ROOT"/usr/lib/*/libcudashim.so
+    needs_only_glibc "$ROOT"/usr/{bin/cudashim,lib/*-gnu/libcudashim*.so}
+    binds_lazily "$ROOT"/usr/lib/*-gnu/libcudashim.so
     [ "$(on_machine cudashim --version)" = "cudashim $(dpkg-deb --field "$DIST"/*.deb Version)" ]
 }
 

@@ -19,7 +19,7 @@ unpack() {
     for arch in x86_64 aarch64; do
         unpack "$arch" "$WORK/$arch"
         has_documents "$WORK/$arch"
-        files=("$WORK/$arch"/{bin/cudashim,lib/libcudashim.so})
+        files=("$WORK/$arch"/{bin/cudashim,lib/libcudashim*.so})
         needs_only_glibc "${files[@]}"
         succeeds readelf --wide --dyn-syms "${files[@]}"
         count_is 0 '* @(ini|json|jsonp)_*' <<<"$output"
