@@ -10,7 +10,7 @@ Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  gcc
-BuildRequires:  meson >= 0.60
+BuildRequires:  meson >= 0.61
 # Meson downloads these, unless the system has them as static libraries or the source archive has
 # them in subprojects/packagecache.
 Provides:       bundled(inih)
@@ -34,6 +34,7 @@ meson install -C build --destdir %{buildroot}
 %files
 %{_bindir}/cudashim
 %{_libdir}/libcudashim*.so
+%{_prefix}/lib/cudashim/
 %{_mandir}/man1/cudashim.1*
 %{_mandir}/man5/cudashim.d.5*
 %{_datadir}/bash-completion/

@@ -15,8 +15,17 @@ endif
 
 meson.add_install_script('after-install')
 
-# Adding the directory to ld.so.conf would change what other programs load, so that is not done.
-if get_option('prefix') != '/usr'
+if get_option('prefix') == '/usr'
+  # One full path for every distribution. Given a bare name, setuid programs print an error.
+  if get_option('libdir') != 'lib/cudashim'
+    install_symlink(
+      'libcudashim.so',
+      install_dir: 'lib/cudashim',
+      pointing_to: '../..' / get_option('libdir') / 'libcudashim.so',
+    )
+  endif
+else
+  # Adding the directory to ld.so.conf would change what other programs load, so that is not done.
   libdir = get_option('prefix') / get_option('libdir')
   message(f'Unless ld.so.conf lists @libdir@, use LD_PRELOAD=@libdir@/libcudashim.so')
 endif

@@ -6,6 +6,7 @@ load ../real/common
 load ../matrix/roots
 
 export DIST=$BATS_FILE_TMPDIR/dist
+FULL_PATH=/usr/lib/cudashim/libcudashim.so
 APP='import ctypes, sys
 version = ctypes.c_int()
 ctypes.CDLL(sys.argv[1]).cudaRuntimeGetVersion(ctypes.byref(version))
@@ -64,6 +65,30 @@ works_system_wide() {
     loads_cudart libcudart.so.12 "${launcher[@]}" cudashim run
     add_rule
     loads_cudart libsite.so.1 "${launcher[@]}" env LD_PRELOAD=libcudashim.so
+}
+
+# setuid_id [NAME=VALUE...]: a setuid program, run by nobody. Under bwrap the bit would be ignored.
+setuid_id() {
+    install --mode=4755 "$ROOT/usr/bin/id" "$ROOT/setuid-id"
+    succeeds chroot --userspec=65534:65534 "$ROOT" env "$@" /setuid-id --user
+    [ "$output" = 0 ]
+}
+
+# works_by_full_path: in LD_PRELOAD and in /etc/ld.so.preload, and setuid programs do not complain.
+works_by_full_path() {
+    [[ $(readlink "$ROOT$FULL_PATH") == ../* ]]
+    loads_cudart libcudart.so.12 on_machine env LD_PRELOAD=$FULL_PATH
+    loads_cudart libcudart.so.12 on_machine env LD_PRELOAD=$FULL_PATH cudashim run
+    setuid_id LD_PRELOAD=libcudashim.so
+    contains "$stderr" "cannot be preloaded"
+    setuid_id LD_PRELOAD=$FULL_PATH
+    [ "$stderr" = "" ]
+
+    echo $FULL_PATH >"$ROOT/etc/ld.so.preload"
+    loads_cudart libcudart.so.12 on_machine
+    setuid_id
+    [ "$stderr" = "" ]
+    rm "$ROOT/etc/ld.so.preload"
 }
 
 # has_documents PREFIX

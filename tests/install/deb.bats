@@ -19,6 +19,7 @@ install_package() {
     machine debian_runtime
     install_package
     works_system_wide
+    works_by_full_path
     has_documents "$ROOT/usr"
     needs_only_glibc "$ROOT"/usr/{bin/cudashim,lib/*-gnu/libcudashim*.so}
     binds_lazily "$ROOT"/usr/lib/*-gnu/libcudashim.so

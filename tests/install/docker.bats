@@ -19,6 +19,7 @@ image() {
 
 setup_file() {
     local base=$BATS_FILE_TMPDIR/base tool=$BATS_FILE_TMPDIR/micromamba root
+    mkdir "$DIST"
     root=$(debian_runtime)
     cp -a "$root" "$base"
     # The build reaches its packages as this machine does.
@@ -39,7 +40,7 @@ users_image() {
     images build --tag app --file - "$WORK" <<'EOS'
 FROM localhost/base
 COPY --from=cudashim / /
-ENV LD_PRELOAD=libcudashim.so
+ENV LD_PRELOAD=/usr/lib/cudashim/libcudashim.so
 EOS
     CONTAINER=$(images from localhost/app)
     ROOT=$(images mount "$CONTAINER")
@@ -56,6 +57,8 @@ in_container() {
     add_rule
     loads_cudart libsite.so.1 in_container
     loads_cudart libcudart.so.12 in_container env -u LD_PRELOAD cudashim run
+    loads_cudart libcudart.so.12 in_container env LD_PRELOAD=libcudashim.so
+    works_by_full_path
 }
 
 @test "the shell, apt and Python work as before" {
@@ -75,4 +78,5 @@ in_container() {
     users_image
     opens_cudart in_container
     opens_cudart in_container cudashim run
+    opens_cudart on_machine --setenv LD_PRELOAD libcudashim.so
 }

@@ -27,6 +27,7 @@ install_with() {
     built_machine
     on_machine meson install -C /opt/build
     works_system_wide
+    works_by_full_path
     has_documents "$ROOT/usr"
 
     on_machine ninja -C /opt/build uninstall
@@ -36,6 +37,7 @@ install_with() {
 
 @test "/usr/local works at once, through the loader's cache" {
     install_with /usr/local "lib/$(uname -m)-linux-gnu"
+    [ ! -e "$ROOT/usr/lib/cudashim" ]
     mkdir "$ROOT/etc/cudashim.d"
     works_system_wide
 }
@@ -55,4 +57,5 @@ install_with() {
     has_documents "$ROOT/opt/stage/usr"
     [ "$(find "$ROOT/opt/stage" -name '*ini*' -o -name '*jansson*')" = "" ]
     loads_cudart libcudart.so.12 on_machine /opt/stage/usr/bin/cudashim run
+    loads_cudart libcudart.so.12 on_machine env LD_PRELOAD="/opt/stage$FULL_PATH"
 }

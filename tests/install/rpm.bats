@@ -15,6 +15,7 @@ rpm_on_machine() {
 @test "the RPM works once installed" {
     machine debian_runtime
     rpm_on_machine --install "$DIST"/*.rpm
+    works_by_full_path
     put /etc/ld.so.conf.d/lib64.conf /usr/lib64
     on_machine ldconfig
     works_system_wide
