@@ -2,7 +2,7 @@
 %undefine _hardened_build
 
 Name:           cudashim
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Supply the CUDA libraries that a program fails to load
 License:        MIT AND BSD-3-Clause
@@ -45,5 +45,9 @@ meson install -C build --destdir %{buildroot}
 %dir %{_sysconfdir}/cudashim.d
 
 %changelog
+* Sat Jan 02 2027 The cudashim authors <cudashim@example.org> - 0.2.0-1
+- Add the commands fix, enable and disable.
+- Add /usr/lib/cudashim/libcudashim.so, for settings that persist.
+
 * Sat Jan 02 2027 The cudashim authors <cudashim@example.org> - 0.1.0-1
 - First release.
