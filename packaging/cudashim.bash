@@ -9,7 +9,12 @@ _cudashim() {
         words="$("$cudashim" --help | sed -n 's/^  \([a-z]*\)  .*/\1/p') --help --version"
     elif [[ $command == run && ($COMP_CWORD == 2 || $previous == --) ]]; then
         words=$(compgen -c -- "$word")
-    elif [[ $word == -* && $command != run ]]; then
+    elif [[ $command == fix && $previous == --store ]]; then
+        compopt +o default -o dirnames 2>/dev/null
+    elif [[ $command == check && $previous == --driver ]]; then
+        compopt +o default 2>/dev/null
+    elif [[ $command == enable || $command == disable || ($word == -* && $command != run) ]]; then
+        compopt +o default 2>/dev/null
         words="$("$cudashim" "$command" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]*\).*/\1/p') --help"
     elif [[ $command == explain && $previous != --for ]]; then
         words=$("$cudashim" list | sed -n 's/^. \(lib[[:alnum:]._-]*\) .*/\1/p' | sort -u)
