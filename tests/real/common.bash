@@ -1,6 +1,9 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # Variables for the tests, and from bats's `run`.
 # Shared by the suites on real software. Each test gets an empty machine at $ROOT and a directory
 # $WORK, both beside the package cache, so that furnishing them costs only hard links.
+#
+# FULL=1 also runs the tests whose downloads are too large for CI. KEEP=1 leaves each $WORK behind,
+# with a script that runs a command on its machine.
 
 bats_require_minimum_version 1.5.0
 load ../lib/sandbox
@@ -9,16 +12,38 @@ load ../lib/packages
 FIXTURES=$SOURCE/tests/real/fixtures
 TOOLKIT=/usr/local/cuda/lib64
 
+# The wheels that the pinned PyTorch needs, and PyTorch with them.
+CUDA_12=(cudnn-9 {cudart,cublas,cufft,curand,cusolver,cusparse,nvjitlink,nvrtc}-12)
+TORCH_12=(torch torch-python "${CUDA_12[@]}")
+
 setup() {
     WORK=$(package_scratch)
     ROOT=$WORK/root
     VENV=
+    ACTIVE=()
     PROBE=("$PYTHON" "$FIXTURES/probe.py")
 }
 
 teardown() {
     printf 'last status: %s\nlast output:\n%s\nlast stderr:\n%s\n' "$status" "$output" "$stderr"
-    rm -rf "$WORK"
+    if [[ -n $KEEP ]]; then keep; else rm -rf "$WORK"; fi
+}
+
+keep() {
+    {
+        echo '#!/usr/bin/env bash'
+        declare -p BUILD ROOT ACTIVE
+        echo "source ${SOURCE@Q}/tests/lib/sandbox.bash"
+        # shellcheck disable=SC2016 # For the script.
+        echo 'sandbox "${ACTIVE[@]}" "$@"'
+    } >"$WORK/enter"
+    chmod +x "$WORK/enter"
+    echo "# kept $WORK; try: $WORK/enter $CUDASHIM check" >&3
+}
+
+# only_if_full WHAT: skips a test that downloads WHAT.
+only_if_full() {
+    [[ -n $FULL ]] || skip "downloads $1; set FULL=1"
 }
 
 # Furnishing the machine
@@ -35,11 +60,21 @@ on_loader_path() {
     sandbox ldconfig -X
 }
 
-# venv PACKAGE...: $PROBE then runs in it, without its being activated. Sets $VENV and $SITE.
+# venv PACKAGE...: $PROBE then runs in it, without its being activated. Sets $VENV, $SITE,
+# and $ACTIVE to the variables that would activate it.
 venv() {
     VENV=$WORK/venv
     SITE=$(package_venv "$VENV" "$@")
     PROBE[0]=$VENV/bin/python
+    ACTIVE=(VIRTUAL_ENV="$VENV" PATH="$VENV/bin:/usr/sbin:/usr/bin")
+}
+
+# conda_env PACKAGE...: the same for a conda environment. Sets $CONDA_ENV and $ACTIVE.
+conda_env() {
+    CONDA_ENV=$WORK/env
+    package_link "$CONDA_ENV" "$@"
+    PROBE[0]=$CONDA_ENV/bin/python
+    ACTIVE=(CONDA_PREFIX="$CONDA_ENV" PATH="$CONDA_ENV/bin:/usr/sbin:/usr/bin")
 }
 
 # put PATH LINE...
@@ -54,6 +89,14 @@ rule() {
 
 kernel_driver() {
     put /sys/module/nvidia/version "$1"
+}
+
+# A driver that serves every generation, on the loader's path.
+working_driver() {
+    package_libs "$ROOT/usr/lib64-nvidia" driver-595
+    ln -s libcuda.so.1 "$ROOT/usr/lib64-nvidia/libcuda.so"
+    on_loader_path /usr/lib64-nvidia
+    kernel_driver 595.45.04
 }
 
 # build OUTPUT FIXTURE PACKAGES CC_OPTION...
