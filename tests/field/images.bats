@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154 # bats's `run` sets $stderr.
+# shellcheck disable=SC2153,SC2154 # Variables from common.bash, and from bats's `run`.
 # Dockerfiles, built without a daemon, a registry or a driver, and run by a user who is not root.
 # The base image's toolkit is a volume, since this storage copies each layer whole.
 
@@ -16,7 +16,7 @@ images() {
 # The base is Debian with a virtual environment, in which pip has installed cudashim's wheel.
 setup_file() {
     local context=$BATS_FILE_TMPDIR/context root file
-    root=$(cached debian bookworm python3 python3-venv)
+    root=$(cached debian bookworm python3 python3-venv libgomp1)
     cp -a "$root" "$context"
     for file in /etc/pip.conf /etc/ssl/certs/ca-certificates.crt; do
         [[ ! -e $file ]] || cp -L --parents "$file" "$context"
@@ -75,7 +75,7 @@ FROM localhost/base
 COPY . /opt/llama/
 EOS
     llama=(/opt/llama/bin/llama-cli --version)
-    fails_with "cannot open shared object file" as_user "$(images from localhost/before)" "${llama[@]}"
+    fails_with "libcudart.so.12: cannot open" as_user "$(images from localhost/before)" "${llama[@]}"
 
     image after <<'EOS'
 FROM localhost/before

@@ -18,7 +18,9 @@ load common
 
 # Builds $WORK/ranks against cuBLAS 11, on a machine with only 13. Sets $MPIRUN.
 four_ranks() {
-    mpicc -o "$WORK/ranks" -x c - -x none "$(package_dir cublas-11)"/nvidia/cublas/lib/libcublas.so.11 <<'EOS'
+    local cublas
+    cublas=$(package_dir cublas-11)/nvidia/cublas/lib/libcublas.so.11
+    mpicc -o "$WORK/ranks" -x c - -x none "$cublas" <<'EOS'
 #include <mpi.h>
 #include <stdio.h>
 
@@ -37,6 +39,7 @@ int main(int argc, char **argv)
 EOS
     toolkit cublas-13
     working_driver
+    # shellcheck disable=SC2034 # For `sandbox`.
     SANDBOX_ARGS=(--unshare-net)
     MPIRUN=(mpirun --allow-run-as-root --oversubscribe --mca plm isolated --mca btl "self,vader" -n 4)
     fails_with "libcublas.so.11: cannot open" sandbox "${MPIRUN[@]}" "$WORK/ranks"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154 # bats's `run` sets $stderr.
+# shellcheck disable=SC2153,SC2154 # Variables from common.bash, and from bats's `run`.
 # A program that finds its libraries by itself ends up with the same files under the shim, on a
 # machine that offers every wrong choice: two toolkits, and the wheels of both generations.
 
@@ -35,7 +35,7 @@ behind_pth() {
 as_before() {
     succeeds "$@"
     diff "$WORK/output-plain" - <<<"$output"
-    mapped 1 '*/libcudashim.so'
+    grep -q /libcudashim.so "$WORK/home/mapped"
     diff "$WORK/mapped-plain" <(grep -v /libcudashim.so "$WORK/home/mapped")
 }
 
