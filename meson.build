@@ -18,6 +18,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-DCUDASHIM_VERSION="@0@"'.format(meson.project_version()),
   '-ffunction-sections',
+  '-Wno-missing-field-initializers',
   '-Wshadow',
   '-Wvla',
   '-Wformat=2',
@@ -64,6 +65,18 @@ shim = shared_library(
     # What it has loaded and logged must stay known.
     '-Wl,-z,nodelete',
   ],
+  install: true,
+  install_dir: shim_dir,
+)
+
+shared_library(
+  'cudashim-exec',
+  exec_sources,
+  include_directories: includes,
+  link_with: core,
+  dependencies: dl,
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,--gc-sections', '-Wl,-z,lazy'],
   install: true,
   install_dir: shim_dir,
 )

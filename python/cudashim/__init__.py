@@ -1,13 +1,13 @@
 """Load CUDA libraries with cudashim's help, in a process that was started without it.
 
 >>> import cudashim
->>> cudashim.load("libcublas.so.11")
+>>> cudashim.enable()
 """
 
 import ctypes
 import os
 
-__all__ = ["LoadError", "load"]
+__all__ = ["LoadError", "enable", "load"]
 
 _MESSAGE_SIZE = 1 << 14
 _SHIM = os.path.join(os.path.dirname(__file__), "libcudashim.so")
@@ -15,6 +15,13 @@ _SHIM = os.path.join(os.path.dirname(__file__), "libcudashim.so")
 
 class LoadError(OSError):
     """A library could not be loaded. The message gives the reason and, if one is known, the fix."""
+
+
+def enable() -> None:
+    """Give this process the shim from now on, as LD_PRELOAD would have. Then import again."""
+    function = ctypes.CDLL(_SHIM).cudashim_enable
+    function.restype = None
+    function()
 
 
 def load(name: "str | os.PathLike[str]", mode: int = os.RTLD_LOCAL) -> ctypes.CDLL:

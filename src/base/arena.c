@@ -10,7 +10,8 @@
 
 /* Below malloc's mmap threshold, so that a short job makes no system call for memory. */
 enum {
-    CHUNK_SIZE = 48 * 1024
+    CHUNK_SIZE = 48 * 1024,
+    MAPPING_FOOTPRINT = 256 * 1024, /* the kernel maps the neighbours of each page that is read */
 };
 
 struct arena_chunk {
@@ -46,9 +47,13 @@ bool arena_run(struct arena *arena, void (*job)(void *), void *context)
 
 void arena_fail(struct arena *arena, int error, const char *subject)
 {
-    if (arena->holds_fd)
-        close(arena->fd);
-    arena->holds_fd = false;
+    for (;; arena = arena->parent) {
+        if (arena->holds_fd)
+            close(arena->fd);
+        arena->holds_fd = false;
+        if (!arena->parent)
+            break;
+    }
     arena->error = error;
     arena->subject = subject;
     longjmp(*arena->escape, 1);
@@ -61,7 +66,7 @@ void *arena_take(struct arena *arena, size_t size)
     size = aligned(size);
     if (size >= arena->room) {
         size_t room = size > CHUNK_SIZE ? size : CHUNK_SIZE;
-        struct arena_chunk *chunk = malloc(sizeof(*chunk) + room);
+        struct arena_chunk *chunk = arena->fixed ? NULL : malloc(sizeof(*chunk) + room);
 
         if (!chunk)
             arena_fail(arena, ENOMEM, NULL);
@@ -69,6 +74,7 @@ void *arena_take(struct arena *arena, size_t size)
         arena->chunks = chunk;
         arena->next = chunk->data;
         arena->room = room;
+        arena->footprint += room;
     }
     arena->next += size;
     arena->room -= size;
@@ -88,27 +94,39 @@ void *arena_alloc(struct arena *arena, size_t size)
     return memset(arena_take(arena, size), 0, size);
 }
 
-const void *arena_map(struct arena *arena, int fd, size_t size, const char *path)
+void *arena_dup(struct arena *arena, const void *data, size_t size)
+{
+    return memcpy(arena_take(arena, size), data, size);
+}
+
+const char *arena_map(struct arena *arena, int fd, size_t offset, size_t size, const char *path)
 {
     struct arena_mapping *mapping = arena_new(arena, struct arena_mapping);
-    void *address = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    size_t lead = offset % (size_t)getpagesize();
+    char *address = mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, fd, (off_t)(offset - lead));
 
     if (address == MAP_FAILED)
         arena_fail(arena, errno, path);
-    *mapping = (struct arena_mapping){arena->mappings, address, size};
+    *mapping = (struct arena_mapping){arena->mappings, address, lead + size};
     arena->mappings = mapping;
-    return address;
+    arena->footprint += size < MAPPING_FOOTPRINT ? size : MAPPING_FOOTPRINT;
+    return address + lead;
+}
+
+void arena_unmap(struct arena *arena)
+{
+    for (; arena->mappings; arena->mappings = arena->mappings->next)
+        munmap(arena->mappings->address, arena->mappings->size);
 }
 
 void arena_free(struct arena *arena)
 {
-    for (struct arena_mapping *m = arena->mappings; m; m = m->next)
-        munmap(m->address, m->size);
+    arena_unmap(arena);
     while (arena->chunks) {
         struct arena_chunk *chunk = arena->chunks;
 
         arena->chunks = chunk->next;
         free(chunk);
     }
-    *arena = (struct arena){0};
+    *arena = (struct arena){.parent = arena->parent};
 }

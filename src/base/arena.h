@@ -11,6 +11,9 @@ struct arena {
     struct arena_mapping *mappings;
     char *next;
     size_t room;
+    size_t footprint;     /* roughly the resident memory that arena_free would give back */
+    bool fixed;           /* `next` and `room` are the caller's buffer, and malloc is forbidden */
+    struct arena *parent; /* if set, the arena whose job a failure of this one ends */
     jmp_buf *escape;
     int fd; /* if `holds_fd`: open across an allocation, so arena_fail closes it */
     bool holds_fd;
@@ -39,7 +42,18 @@ void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnu
 
 #define arena_new(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
 
-/* Maps a file read-only until arena_free. */
-const void *arena_map(struct arena *arena, int fd, size_t size, const char *path);
+/* Returns a copy of `size` bytes. */
+void *arena_dup(struct arena *arena, const void *data, size_t size)
+    __attribute__((returns_nonnull));
 
+/* Returns a new `type`, initialised as by a compound literal. */
+#define arena_make(arena, type, ...) ((type *)arena_dup(arena, &(type){__VA_ARGS__}, sizeof(type)))
+
+/* Maps `size` bytes of a file read-only, from any `offset`. `path` is for the error. */
+const char *arena_map(struct arena *arena, int fd, size_t offset, size_t size, const char *path);
+
+/* Releases the mappings and keeps the memory. */
+void arena_unmap(struct arena *arena);
+
+/* Releases everything. The arena can then be used again. */
 void arena_free(struct arena *arena);

@@ -58,71 +58,87 @@ bool fs_exists(struct arena *arena, const char *path)
     return present(arena, path, access(path, F_OK) == 0);
 }
 
-bool fs_open(struct arena *arena, const char *path, struct stat *status)
+bool fs_open(struct arena *arena, const char *path, struct stat *status, struct fs_source *source)
 {
     if (!start(arena, path, 0))
         return false;
     if (fstat(arena->fd, status) != 0)
         arena_fail(arena, errno, path);
+    *source = (struct fs_source){arena, path, NULL,
+                                 S_ISREG(status->st_mode) ? (size_t)status->st_size : 0};
     return true;
 }
 
-/* A file that shrinks meanwhile is taken as it then is. */
-static struct fs_file read_open(struct arena *arena, const char *path, const struct stat *status,
-                                size_t size)
+/* Returns how many of the bytes the file still has. */
+static size_t read_range(const struct fs_source *source, size_t offset, size_t size, char *buffer)
 {
-    char *data = arena_take(arena, size);
-    struct fs_file file = {*status, data, 0};
+    size_t done = 0;
     ssize_t length = 1;
 
-    while (file.size < size &&
-           (length = TEMP_FAILURE_RETRY(read(arena->fd, data + file.size, size - file.size))) > 0)
-        file.size += (size_t)length;
+    while (done < size &&
+           (length = TEMP_FAILURE_RETRY(
+                pread(source->arena->fd, buffer + done, size - done, (off_t)(offset + done)))) > 0)
+        done += (size_t)length;
     if (length < 0)
-        arena_fail(arena, errno, path);
-    fs_close(arena);
-    return file;
+        arena_fail(source->arena, errno, source->path);
+    return done;
 }
 
-static size_t content_size(const struct stat *status)
+void fs_copy(const struct fs_source *source, size_t offset, size_t size, char *buffer)
 {
-    return S_ISREG(status->st_mode) ? (size_t)status->st_size : 0;
+    if (source->data) {
+        memcpy(buffer, source->data + offset, size);
+        return;
+    }
+
+    size_t done = read_range(source, offset, size, buffer);
+
+    memset(buffer + done, 0, size - done);
 }
 
-struct fs_file fs_map_open(struct arena *arena, const char *path, const struct stat *status)
+const char *fs_view(const struct fs_source *source, size_t offset, size_t size)
 {
     enum {
         CHEAPER_TO_READ = 20 * 1024
     };
-    size_t size = content_size(status);
 
-    if (size <= CHEAPER_TO_READ)
-        return read_open(arena, path, status, size);
+    if (source->data)
+        return source->data + offset;
+    if (size > CHEAPER_TO_READ || (source->arena->fixed && size > source->arena->room / 2))
+        return arena_map(source->arena, source->arena->fd, offset, size, source->path);
 
-    struct fs_file file = {*status, arena_map(arena, arena->fd, size, path), size};
+    char *buffer = (char *)arena_take(source->arena, offset % 8 + size) + offset % 8;
 
-    fs_close(arena);
-    return file;
+    fs_copy(source, offset, size, buffer);
+    return buffer;
 }
 
 bool fs_map(struct arena *arena, const char *path, struct fs_file *file)
 {
-    struct stat status;
+    struct fs_source source;
 
-    if (!fs_open(arena, path, &status))
+    if (!fs_open(arena, path, &file->stat, &source))
         return false;
-    *file = fs_map_open(arena, path, &status);
+    file->data = fs_view(&source, 0, source.size);
+    file->size = source.size;
+    fs_close(arena);
     return true;
 }
 
 bool fs_read(struct arena *arena, const char *path, size_t limit, struct fs_file *file)
 {
-    struct stat status;
+    struct fs_source source;
 
-    if (!fs_open(arena, path, &status))
+    if (!fs_open(arena, path, &file->stat, &source))
         return false;
-    *file =
-        read_open(arena, path, &status, content_size(&status) <= limit ? content_size(&status) : 0);
+
+    size_t size = source.size <= limit ? source.size : 0;
+    char *data = arena_take(arena, size + 1);
+
+    file->size = read_range(&source, 0, size, data);
+    file->data = data;
+    data[file->size] = '\0';
+    fs_close(arena);
     return true;
 }
 
@@ -162,13 +178,13 @@ char *fs_readlink(struct arena *arena, const char *path)
 const char *fs_identity(struct arena *arena, const struct stat *status)
 {
     enum {
-        LETTERS = 16
+        WIDTH = 16
     };
-    char *text = arena_alloc(arena, 2 * LETTERS + 1);
+    char *text = arena_alloc(arena, 2 * WIDTH + 1);
 
-    for (unsigned i = 0; i < LETTERS; i++) {
+    for (unsigned i = 0; i < WIDTH; i++) {
         text[i] = (char)('a' + (status->st_ino >> 4 * i & 15));
-        text[LETTERS + i] = (char)('a' + (status->st_dev >> 4 * i & 15));
+        text[WIDTH + i] = (char)('a' + (status->st_dev >> 4 * i & 15));
     }
     return text;
 }
@@ -271,16 +287,25 @@ static void read_entries(struct arena *arena, const char *dir, struct vec *entri
     } while (size > 0);
 }
 
+struct vec fs_entries(struct arena *arena, const char *dir)
+{
+    struct vec entries = {0};
+
+    if (start(arena, dir, O_DIRECTORY)) {
+        read_entries(arena, dir, &entries);
+        fs_close(arena);
+    }
+    return entries;
+}
+
 const struct vec *fs_list(struct fs *fs, const char *dir)
 {
     void **slot = map_slot(fs->arena, &fs->listings, dir);
 
     if (!*slot) {
-        *slot = arena_new(fs->arena, struct vec);
-        if (start(fs->arena, dir, O_DIRECTORY)) {
-            read_entries(fs->arena, dir, *slot);
-            fs_close(fs->arena);
-        }
+        struct vec entries = fs_entries(fs->arena, dir);
+
+        *slot = arena_dup(fs->arena, &entries, sizeof(entries));
     }
     return *slot;
 }

@@ -27,20 +27,42 @@ bool fs_stat(struct arena *arena, const char *path, struct stat *stat);
 bool fs_exists(struct arena *arena, const char *path);
 /* For files that glibc maps as well. One that is cut short while mapped would raise SIGBUS. */
 bool fs_map(struct arena *arena, const char *path, struct fs_file *file);
-/* For files that people edit. Into the arena's latest allocation; empty if longer than `limit`. */
+/* For files that people edit. A NUL follows the data, which is empty if longer than `limit`. */
 bool fs_read(struct arena *arena, const char *path, size_t limit, struct fs_file *file);
 /* The first 4 KiB as a string: for kernel attributes and other files that cannot be mapped. */
 char *fs_head(struct arena *arena, const char *path);
+/* A symbolic link's target. */
 char *fs_readlink(struct arena *arena, const char *path);
 
-/* fs_map in two steps, for a caller that may know the file: open, then map or close. */
-bool fs_open(struct arena *arena, const char *path, struct stat *status);
-struct fs_file fs_map_open(struct arena *arena, const char *path, const struct stat *status);
+/* A file that is read in parts: one that fs_open has opened, or bytes in memory. */
+struct fs_source {
+    struct arena *arena;
+    const char *path;
+    const char *data; /* NULL for an open file; otherwise 8-byte aligned */
+    size_t size;      /* 0 unless the file is regular */
+};
+
+/* Opens `path`, which must outlive the source. An arena has one file open at a time. */
+bool fs_open(struct arena *arena, const char *path, struct stat *status, struct fs_source *source);
 void fs_close(struct arena *arena);
+
+/* Whether a range lies within the source. */
+static inline bool fs_spans(const struct fs_source *source, uint64_t offset, uint64_t size)
+{
+    return offset <= source->size && size <= source->size - offset;
+}
+
+/* Copies a range that lies within the source. What the file has lost meanwhile reads as zeros. */
+void fs_copy(const struct fs_source *source, size_t offset, size_t size, char *buffer);
+
+/* Returns such a range, aligned like `offset`. A large one is mapped, so only what is read costs.
+ */
+const char *fs_view(const struct fs_source *source, size_t offset, size_t size);
 
 /* A string that is the same for the same file. */
 const char *fs_identity(struct arena *arena, const struct stat *status);
 
+/* Whether two paths are spelt alike, or lead to one file. */
 bool fs_same(struct arena *arena, const char *a, const char *b);
 
 /* Follows `path` while its last component is a symbolic link. */
@@ -56,6 +78,8 @@ const char *fs_tidy(struct arena *arena, const char *path);
 bool fs_open_to_all(struct arena *arena, const char *path);
 
 /* A directory's entries (struct dirent64) in no order, without names that begin with a dot. */
+struct vec fs_entries(struct arena *arena, const char *dir);
+/* The same, read only once. */
 const struct vec *fs_list(struct fs *fs, const char *dir);
 
 /*

@@ -1,11 +1,16 @@
 #include "base/log.h"
 
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/utsname.h>
+#include <syslog.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/fs.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 struct said {
@@ -18,25 +23,50 @@ static struct said *_Atomic said;
 /* Without memory to remember it, a line is repeated rather than lost. */
 static bool first_time(const char *key)
 {
-    uint64_t hash = text_hash(key);
-    struct said *head = atomic_load(&said), *entry = NULL;
+    uint64_t hash = hash_text(key);
 
-    do {
-        for (const struct said *s = head; s; s = s->next) {
-            if (s->hash == hash) {
-                free(entry);
-                return false;
-            }
-        }
-        if (!entry && !(entry = malloc(sizeof(*entry))))
-            return true;
-        *entry = (struct said){head, hash};
-    } while (!atomic_compare_exchange_weak(&said, &head, entry));
-    return true; /* NOLINT(clang-analyzer-unix.Malloc): the list holds it */
+    for (const struct said *s = said; s; s = s->next)
+        if (s->hash == hash)
+            return false;
+
+    struct said *entry = malloc(sizeof(*entry));
+
+    if (entry) {
+        *entry = (struct said){said, hash};
+        said = entry;
+    }
+    return true;
 }
 
-static bool append(const char *path, const char *line)
+/* In UTC, by hand: gmtime_r takes a lock that fork may have left held, and sets the time zone. */
+static const char *timestamp(struct arena *arena)
 {
+    static const char month_lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    long now = time(NULL), day = now / 86400, second = now % 86400;
+    int year = 1970, month = 0;
+
+    for (;;) {
+        bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        int length = month_lengths[month] + (month == 1 && leap);
+
+        if (day < length)
+            break;
+        day -= length;
+        year += month == 11;
+        month = (month + 1) % 12;
+    }
+    return text_format(arena, "%d-%02d-%02ldT%02ld:%02ld:%02ldZ", year, month + 1, day + 1,
+                       second / 3600, second / 60 % 60, second % 60);
+}
+
+static bool to_file(struct arena *arena, const char *path, const char *message)
+{
+    struct utsname host = {0};
+
+    uname(&host);
+
+    const char *line = text_format(arena, "%s %s [%d] cudashim: %s\n", timestamp(arena),
+                                   text_printable(arena, host.nodename), getpid(), message);
     int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
 
     if (fd < 0)
@@ -48,22 +78,70 @@ static bool append(const char *path, const char *line)
     return error == 0;
 }
 
-static void emit(struct arena *arena, const struct log *log, const char *key, const char *message)
+/* Not syslog(3), which shares the program's connection, keeps it open, and can block. */
+static bool to_syslog(struct arena *arena, const char *message)
 {
-    const char *line = text_format(arena, "cudashim: %s\n", text_printable(arena, message));
+    static const struct sockaddr_un address = {AF_UNIX, _PATH_LOG};
+    const char *line =
+        text_format(arena, "<%d>cudashim[%d]: %s", LOG_USER | LOG_NOTICE, getpid(), message);
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-    if ((!key || first_time(key)) && !(log->path && append(log->path, line)))
+    if (fd < 0)
+        return false;
+
+    ssize_t sent = sendto(fd, line, strlen(line), MSG_NOSIGNAL, (const struct sockaddr *)&address,
+                          sizeof(address));
+
+    close(fd);
+    return sent >= 0;
+}
+
+/*
+ * A program that has closed standard error gets descriptor 2 for the next thing that it opens. What
+ * is inherited or redirected is not closed on exec; and if it is a file, it is being appended to,
+ * and is readable only if it is a nameless one that captures output.
+ */
+static bool stderr_is_for_messages(void)
+{
+    struct stat status;
+
+    if (fcntl(STDERR_FILENO, F_GETFD) != 0)
+        return isatty(STDERR_FILENO);
+    if (fstat(STDERR_FILENO, &status) != 0 || S_ISBLK(status.st_mode))
+        return false;
+    if (!S_ISREG(status.st_mode))
+        return true;
+
+    int flags = fcntl(STDERR_FILENO, F_GETFL);
+
+    if (flags & O_APPEND)
+        return true;
+    return ((flags & O_ACCMODE) == O_WRONLY || status.st_nlink == 0) &&
+           lseek(STDERR_FILENO, 0, SEEK_CUR) >= status.st_size;
+}
+
+static void emit(struct arena *arena, const struct log *log, const char *message)
+{
+    const char *to = log->destination;
+
+    message = text_printable(arena, message);
+    if (to && (*to == '/' ? to_file(arena, to, message) : to_syslog(arena, message)))
+        return;
+
+    const char *line = text_format(arena, "cudashim: %s\n", message);
+
+    if (stderr_is_for_messages())
         fs_write(STDERR_FILENO, line, strlen(line));
 }
 
 void log_debug(struct arena *arena, const struct log *log, const char *message)
 {
-    if (log->level >= LOG_DEBUG)
-        emit(arena, log, NULL, message);
+    if (log->level >= LOG_LEVEL_DEBUG)
+        emit(arena, log, message);
 }
 
 void log_once(struct arena *arena, const struct log *log, const char *key, const char *message)
 {
-    if (log->level >= LOG_INFO)
-        emit(arena, log, key, message);
+    if (log->level >= LOG_LEVEL_INFO && first_time(key))
+        emit(arena, log, message);
 }

@@ -19,19 +19,9 @@ bool text_ends(const char *text, const char *suffix)
     return length >= tail && streq(text + length - tail, suffix);
 }
 
-/* FNV-1a. */
-uint64_t bytes_hash(const char *data, size_t size)
+bool text_made_of(const char *text, const char *characters)
 {
-    uint64_t hash = 0xcbf29ce484222325;
-
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ (unsigned char)data[i]) * 0x100000001b3;
-    return hash;
-}
-
-uint64_t text_hash(const char *text)
-{
-    return bytes_hash(text, strlen(text));
+    return *text && !text[strspn(text, characters)];
 }
 
 char *text_slice(struct arena *arena, const char *text, size_t length)
@@ -44,7 +34,7 @@ char *text_slice(struct arena *arena, const char *text, size_t length)
 
 char *text_copy(struct arena *arena, const char *text)
 {
-    return text_slice(arena, text, strlen(text));
+    return text ? text_slice(arena, text, strlen(text)) : NULL;
 }
 
 char *text_format(struct arena *arena, const char *format, ...)
@@ -149,6 +139,14 @@ bool text_matches(const char *pattern, const char *text)
     return streq(pattern, "*") || fnmatch(pattern, text, 0) == 0;
 }
 
+bool text_matches_any(const struct vec *patterns, const char *text)
+{
+    vec_each(const char, pattern, patterns)
+        if (text_matches(pattern, text))
+            return true;
+    return false;
+}
+
 /* The length of the control character at `text` (C0, DEL, or C1 in UTF-8), or 0. */
 static size_t control_length(const char *text)
 {
@@ -178,10 +176,7 @@ const char *text_printable(struct arena *arena, const char *text)
 
 const char *text_quote(struct arena *arena, const char *text)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_-+./:,@";
-
-    if (*text && !text[strspn(text, plain)])
+    if (text_made_of(text, LETTERS DIGITS "_-+./:,@"))
         return text;
     if (streq(text, text_printable(arena, text)))
         return text_format(arena, "'%s'", text_replace(arena, text, "'", "'\\''"));
@@ -213,6 +208,13 @@ char *path_join(struct arena *arena, const char *dir, const char *name)
         *end++ = '/';
     stpcpy(end, name);
     return path;
+}
+
+const char *path_below(const char *path, const char *dir)
+{
+    const char *rest = text_after(path, dir);
+
+    return rest && *rest == '/' ? rest + 1 : NULL;
 }
 
 /* Reads one number and the dot after it. Anything else ends the version. */

@@ -1,9 +1,8 @@
 #include "base/vec.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/text.h"
+#include "base/hash.h"
 
 struct map_entry {
     const char *key;
@@ -29,6 +28,23 @@ void vec_extend(struct arena *arena, struct vec *vec, const struct vec *more)
 {
     vec_each(void, item, more)
         vec_push(arena, vec, item);
+}
+
+struct vec vec_of(struct arena *arena, const void *item)
+{
+    struct vec vec = {0};
+
+    if (item)
+        vec_push(arena, &vec, item);
+    return vec;
+}
+
+bool vec_holds(const struct vec *vec, const void *item)
+{
+    vec_each(const void, other, vec)
+        if (other == item)
+            return true;
+    return false;
 }
 
 bool vec_has(const struct vec *vec, const char *text)
@@ -81,7 +97,7 @@ static void grow(struct arena *arena, struct map *map)
 
 void **map_slot(struct arena *arena, struct map *map, const char *key)
 {
-    uint64_t hash = text_hash(key);
+    uint64_t hash = hash_text(key);
 
     if (map->n * 4 >= map->capacity * 3)
         grow(arena, map);
@@ -89,7 +105,7 @@ void **map_slot(struct arena *arena, struct map *map, const char *key)
     struct map_entry *entry = probe(map, key, hash);
 
     if (!entry->key) {
-        *entry = (struct map_entry){text_copy(arena, key), hash, NULL};
+        *entry = (struct map_entry){arena_dup(arena, key, strlen(key) + 1), hash, NULL};
         map->n++;
     }
     return &entry->value;
@@ -97,5 +113,5 @@ void **map_slot(struct arena *arena, struct map *map, const char *key)
 
 void *map_get(const struct map *map, const char *key)
 {
-    return map->n ? probe(map, key, text_hash(key))->value : NULL;
+    return map->n ? probe(map, key, hash_text(key))->value : NULL;
 }

@@ -2,8 +2,16 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 #include "base/arena.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline bool streq(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
 
 struct vec {
     void **at;
@@ -16,13 +24,21 @@ struct vec {
          (uintptr_t)item##_i < (vec)->n && ((item) = (vec)->at[(uintptr_t)item##_i], true);        \
          item##_i = (void *)((uintptr_t)item##_i + 1))
 
+/* Appends one item, or all of another list's. */
 void vec_push(struct arena *arena, struct vec *vec, const void *item);
 void vec_extend(struct arena *arena, struct vec *vec, const struct vec *more);
 
-/* For lists of strings. */
+/* A list of one item, or of none if `item` is NULL. */
+struct vec vec_of(struct arena *arena, const void *item);
+
+/* Whether this very pointer is an item. */
+bool vec_holds(const struct vec *vec, const void *item);
+
+/* Whether a list of strings has one equal to `text`. */
 bool vec_has(const struct vec *vec, const char *text);
 /* Appends `text` unless it is there already; returns whether it was new. */
 bool vec_add(struct arena *arena, struct vec *vec, const char *text);
+/* Sorts strings by their bytes. */
 void vec_sort(struct vec *vec);
 
 struct map {

@@ -16,17 +16,22 @@ enum option_flag {
     OPTION_DRY_RUN = 1 << 3,
     OPTION_REMOVE = 1 << 4,
     OPTION_FOR = 1 << 5,
+    OPTION_YES = 1 << 8, /* past the values of the letters */
+    OPTION_STORE = 1 << 9,
+    OPTION_DRIVER = 1 << 10,
 };
 
 struct cli {
-    struct arena *arena;
+    struct arena *arena; /* lasts until the command ends */
+    /* Has an arena of its own, as do the plans made with it: see context_forget. */
     struct machine *machine;
     unsigned options;
-    const char *caller; /* --for */
-    char **arguments;   /* what follows the options, up to a NULL */
+    const char *caller, *store, *driver; /* --for, --store, --driver */
+    char **arguments;                    /* what follows the options, up to a NULL */
 
     /* context.c's. */
-    struct map bases;
+    struct map processes;
+    struct vec hidden;
     const char *python;
     bool python_known;
 };
@@ -42,5 +47,8 @@ struct command {
     int (*run)(struct cli *cli);
 };
 
-extern const struct command command_run, command_check, command_explain, command_list, command_link,
-    command_config;
+extern const struct command command_check, command_fix, command_enable, command_disable,
+    command_run, command_explain, command_list, command_link, command_config;
+
+/* What `run` does for each exec that it sees: PATH ARGV0 [ARGUMENT...]. */
+int run_exec(struct cli *cli);

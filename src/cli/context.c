@@ -54,28 +54,61 @@ static const char *behind_pyenv(struct cli *cli, const char *python)
     return chosen ? chosen : python_in(cli, "/usr");
 }
 
-/* The Python interpreter of the active environment, or NULL. */
-static const char *active_python(struct cli *cli)
+const char *context_self(struct cli *cli)
+{
+    return fs_readlink(cli->arena, "/proc/self/exe");
+}
+
+/* The interpreter of the environment that the command is installed in, unless that is a tool's own.
+ */
+static const char *own_python(struct cli *cli, bool virtual)
+{
+    struct arena *arena = cli->arena;
+    const char *self = context_self(cli);
+    const char *prefix =
+        self && text_ends(self, "/bin/cudashim") ? environment_prefix_of(arena, self) : NULL;
+
+    if (!prefix || streq(prefix, "/usr") || strstr(prefix, "/archive-v") ||
+        fs_exists(arena, path_join(arena, prefix, "pipx_metadata.json")) ||
+        fs_exists(arena, path_join(arena, prefix, "uv-receipt.toml")))
+        return NULL;
+    /* Outside a virtual environment, the command may just share a prefix with some Python. */
+    if (virtual)
+        return fs_exists(arena, path_join(arena, prefix, "pyvenv.cfg")) ? python_in(cli, prefix)
+                                                                        : NULL;
+    return fs_exists(arena, path_join(arena, prefix, "libexec/" SHIM_LIBRARY)) ||
+                   fs_exists(arena, path_join(arena, prefix, "conda-meta"))
+               ? python_in(cli, prefix)
+               : NULL;
+}
+
+const char *context_python(struct cli *cli)
 {
     if (!cli->python_known) {
         const char *path = python_in(cli, environment_dir("VIRTUAL_ENV"));
 
+        path = path ? path : own_python(cli, true);
         path = path ? path : python_in(cli, environment_dir("CONDA_PREFIX"));
-        path = path ? path : behind_pyenv(cli, context_which(cli, "python3"));
-        cli->python = path;
-        cli->python_known = true;
+        path = path ? path : own_python(cli, false);
+        context_set_python(cli, path ? path : behind_pyenv(cli, context_which(cli, "python3")));
     }
     return cli->python;
 }
 
-/* The interpreter that would import a shared object, or NULL. */
-static const char *importer(struct cli *cli, const char *path)
+void context_set_python(struct cli *cli, const char *interpreter)
 {
-    const char *own = environment_site_of(cli->arena, path)
-                          ? python_in(cli, environment_prefix_of(cli->arena, path))
+    cli->python = text_copy(cli->arena, interpreter);
+    cli->python_known = true;
+}
+
+const char *context_importer(struct cli *cli, const char *path)
+{
+    struct arena *arena = cli->machine->arena;
+    const char *own = environment_site_of(arena, path)
+                          ? path_join(arena, environment_prefix_of(arena, path), "bin/python3")
                           : NULL;
 
-    return own ? own : active_python(cli);
+    return own && machine_has(cli->machine, own) ? own : context_python(cli);
 }
 
 const char *context_resolved(struct cli *cli, const char *path)
@@ -85,98 +118,150 @@ const char *context_resolved(struct cli *cli, const char *path)
     return realpath(path, real) ? text_copy(cli->arena, real) : path;
 }
 
-/* LD_PRELOAD is how people mend such failures by hand. */
-static void add_preloads(struct cli *cli, struct snapshot *snapshot)
+static void add_loaded(struct cli *cli, struct process *process, const struct object *file)
 {
-    struct vec names = text_split(cli->arena, getenv("LD_PRELOAD"), ": ");
+    struct object *copy = arena_dup(cli->machine->arena, file, sizeof(*file));
+
+    copy->loaded = true;
+    vec_push(cli->machine->arena, &process->loaded, copy);
+}
+
+/* LD_PRELOAD is how people mend such failures by hand. */
+static void add_preloads(struct cli *cli, struct process *process)
+{
+    struct vec names = text_split(cli->machine->arena, getenv("LD_PRELOAD"), ": ");
 
     vec_each(const char, name, &names) {
         const struct object *file =
-            strchr(name, '/')
-                ? machine_object(cli->machine, name)
-                : loader_find(cli->machine, snapshot, &snapshot->dirs.environment, true, name);
+            strchr(name, '/') ? machine_object(cli->machine, name)
+            : *name ? loader_find(cli->machine, process, &process->variable_dirs, true, name)
+                    : NULL;
 
         if (file && file->status == ELF_OK)
-            vec_push(cli->arena, &snapshot->preloaded, file);
+            add_loaded(cli, process, file);
     }
 }
 
-/* What all requests in a process of `program` (may be NULL) have in common. */
-static struct snapshot *copy_of_base(struct cli *cli, const char *program)
+static struct process *imagine(struct cli *cli, const char *program)
 {
     struct machine *machine = cli->machine;
-    struct snapshot *base = map_get(&cli->bases, program ? program : "");
-    struct snapshot *copy = arena_new(cli->arena, struct snapshot);
+    struct arena *arena = machine->arena;
+    struct process *process = arena_new(arena, struct process);
+    const char *real = program ? text_copy(arena, context_resolved(cli, program)) : NULL;
+    struct object *object = real ? machine_object(machine, real) : NULL;
+    const char *variable = getenv("LD_LIBRARY_PATH");
+    struct vec unused = {0};
 
-    if (!base) {
-        struct vec unused = {0};
-        struct object *object =
-            program ? machine_object(machine, context_resolved(cli, program)) : NULL;
+    /* The system directories are built into glibc, and are the same for this process. */
+    loader_ask(arena, dlopen(NULL, RTLD_LAZY), &unused, &process->system_dirs);
+    if (program)
+        vec_add(arena, &process->programs, text_copy(arena, program));
+    if (object)
+        vec_add(arena, &process->programs, object->path);
+    if (object && object->elf->rpath)
+        process->program_dirs = *loader_own_dirs(machine, process, object);
+    loader_split(machine, process, object,
+                 variable ? text_replace(arena, variable, ";", ":") : NULL,
+                 &process->variable_dirs);
+    add_preloads(cli, process);
+    return process;
+}
 
-        base = *map_slot(cli->arena, &cli->bases, program ? program : "") =
-            arena_new(cli->arena, struct snapshot);
-        base->enforce = true;
-        /* The system directories are built into glibc, and are the same for this process. */
-        loader_ask(cli->arena, dlopen(NULL, RTLD_LAZY), &unused, &base->dirs.system);
-        if (program)
-            vec_add(cli->arena, &base->programs, program);
-        if (object)
-            vec_add(cli->arena, &base->programs, object->path);
-        if (object && object->elf->rpath)
-            base->dirs.program = *loader_own_dirs(machine, base, object);
+struct process context_process(struct cli *cli, const char *program)
+{
+    const struct process *process = map_get(&cli->processes, program ? program : "");
 
-        const char *variable = getenv("LD_LIBRARY_PATH");
-
-        loader_split(machine, base, object,
-                     variable ? text_replace(cli->arena, variable, ";", ":") : NULL,
-                     &base->dirs.environment);
-        add_preloads(cli, base);
+    if (!process) {
+        process = imagine(cli, program);
+        *map_slot(cli->machine->arena, &cli->processes, program ? program : "") = (void *)process;
     }
-    *copy = *base;
-    return copy;
+    return *process;
 }
 
-static const char *program_for(struct cli *cli, const struct object *file)
+void context_add_loaded(struct cli *cli, struct process *process, const struct plan *plan)
 {
-    return !file                   ? active_python(cli)
-           : file->elf->executable ? file->path
-                                   : importer(cli, file->path);
+    struct vec before = process->loaded;
+
+    /* Other processes may share the list. */
+    process->loaded = (struct vec){0};
+    vec_extend(cli->machine->arena, &process->loaded, &before);
+    vec_each(const struct node, node, &plan->closure->nodes)
+        if (!node->object->loaded && !node->via->part)
+            add_loaded(cli, process, node->object);
 }
 
-struct snapshot *context_for_file(struct cli *cli, const struct object *file)
+struct request context_load(const struct process *process, const struct object *file)
 {
-    struct snapshot *snapshot = copy_of_base(cli, program_for(cli, file));
-    const struct vec *programs = &snapshot->programs;
+    bool starts = file->elf->executable;
 
     /* An executable's $ORIGIN is where it really is, a library's where it was opened. */
-    snapshot->request = file->elf->executable ? programs->at[programs->n - 1] : file->path;
-    return snapshot;
+    return (struct request){
+        .name = starts ? process->programs.at[process->programs.n - 1] : file->path,
+        .starts = starts,
+        .strictness = REPORT_EVERYTHING,
+    };
 }
 
-struct snapshot *context_for_name(struct cli *cli, const char *name, struct object *caller)
+struct request context_open(struct cli *cli, const struct process *process, const char *name,
+                            struct object *caller)
 {
-    struct snapshot *snapshot = copy_of_base(cli, program_for(cli, caller));
-
     if (caller && caller->elf->executable)
-        caller = machine_object(cli->machine, snapshot->programs.at[snapshot->programs.n - 1]);
-    snapshot->request = name;
-    snapshot->caller = caller;
-    snapshot->dirs.request = loader_dirs_for(cli->machine, snapshot, caller, &(struct vec){0});
-    return snapshot;
+        caller = machine_object(cli->machine, process->programs.at[process->programs.n - 1]);
+    return (struct request){
+        .name = name,
+        .caller = caller,
+        .dirs = loader_dirs_for(cli->machine, process, caller, NULL),
+        .strictness = REPORT_EVERYTHING,
+    };
 }
 
-const char *context_shim(struct cli *cli)
+const struct plan *context_plan(struct cli *cli, const char *name, enum strictness strictness)
 {
-    const char *self = fs_readlink(cli->arena, "/proc/self/exe");
+    struct process process = context_process(cli, context_python(cli));
+    struct request request = context_open(cli, &process, name, NULL);
+
+    request.strictness = strictness;
+    return plan_make(cli->machine, &process, &request);
+}
+
+void context_hide(struct cli *cli, const char *path)
+{
+    vec_push(cli->arena, &cli->hidden, path);
+    machine_hide(cli->machine, path);
+}
+
+void context_forget(struct cli *cli)
+{
+    struct machine before = *cli->machine;
+
+    arena_free(before.arena);
+    machine_init(cli->machine, before.arena);
+    cli->machine->packages = before.packages;
+    cli->machine->assumed_driver = before.assumed_driver;
+    cli->processes = (struct map){0};
+    vec_each(const char, path, &cli->hidden)
+        machine_hide(cli->machine, path);
+}
+
+const char *context_library(struct cli *cli, const char *name)
+{
+    const char *self = context_self(cli);
 
     if (!self)
         return NULL;
 
-    const char *beside = path_join(cli->arena, path_dir(cli->arena, self), "libcudashim.so");
-    const char *installed =
-        path_join(cli->arena, path_dir(cli->arena, self), LIBDIR_FROM_BINDIR "/libcudashim.so");
+    const char *dir = path_dir(cli->arena, self), *beside = path_join(cli->arena, dir, name);
+    const char *installed = text_format(cli->arena, "%s/" LIBDIR_FROM_BINDIR "/%s", dir, name);
 
     if (fs_exists(cli->arena, beside))
         return beside;
     return fs_exists(cli->arena, installed) ? context_resolved(cli, installed) : NULL;
+}
+
+const char *context_command_word(struct cli *cli)
+{
+    const char *self = context_self(cli), *found = context_which(cli, "cudashim");
+
+    return !self || (found && fs_same(cli->arena, found, self)) ? "cudashim"
+                                                                : text_quote(cli->arena, self);
 }

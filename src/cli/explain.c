@@ -1,10 +1,10 @@
 #include "base/text.h"
+#include "cli/check/files.h"
 #include "cli/context.h"
 #include "cli/output.h"
-#include "cli/survey.h"
-#include "plan/advice.h"
-#include "plan/closure.h"
+#include "cli/pasted.h"
 #include "plan/report.h"
+#include "plan/wording.h"
 #include "search/flaw.h"
 
 enum {
@@ -14,10 +14,12 @@ enum {
 struct explanation {
     const char *name;
     const struct plan *plan;
-    const char *status;
-    struct vec verdicts, outcome;
-    const char *fix;
+    enum outcome outcome;
+    struct vec verdicts, messages, commands;
 };
+
+static const char *const outcome_words[] = {
+    [OUTCOME_FINE] = "fine", [OUTCOME_RESCUED] = "rescued", [OUTCOME_BROKEN] = "broken"};
 
 static bool is_judged(const struct explanation *e, const struct object *object)
 {
@@ -27,84 +29,114 @@ static bool is_judged(const struct explanation *e, const struct object *object)
     return false;
 }
 
-static void add_verdict(struct cli *cli, struct explanation *e, struct verdict verdict)
+static void add_verdict(struct cli *cli, struct explanation *e, const struct object *object,
+                        const char *place, const char *reason)
 {
     vec_push(cli->arena, &e->verdicts,
-             memcpy(arena_new(cli->arena, struct verdict), &verdict, sizeof(verdict)));
+             arena_make(cli->arena, struct verdict, e->name, object, place, reason));
 }
 
 /* The planner stops at the first copy that passes; the user wants to hear of the others too. */
-static void collect_verdicts(struct cli *cli, const struct snapshot *snapshot,
-                             struct explanation *e)
+static void collect_verdicts(struct cli *cli, struct explanation *e)
 {
-    const struct edge *request = e->plan->closure->edges.at[0];
+    const struct situation *s = e->plan->situation;
+    const struct edge *root = e->plan->root;
     struct copies copies = {
         .machine = cli->machine,
-        .snapshot = snapshot,
+        .process = s->process,
         .query = {.name = catalog_name(&cli->machine->catalog, e->name),
                   .any_version = true,
-                  .needer = snapshot->caller,
-                  .needer_dirs = &snapshot->dirs.request},
+                  .asker = s->request->caller ? s->request->caller->path : NULL,
+                  .asker_dirs = &s->request->dirs},
     };
 
-    if (request->to && !request->step)
-        add_verdict(cli, e,
-                    (struct verdict){e->name, request->to->object, "found by the loader", NULL});
+    if (root->to && !root->step)
+        add_verdict(cli, e, root->to->object, "found by the loader", NULL);
     vec_each(const struct verdict, verdict, &e->plan->verdicts)
-        if (streq(verdict->name, e->name) &&
-            (!verdict->reason || !is_judged(e, verdict->candidate)))
-            add_verdict(cli, e, *verdict);
+        if (streq(verdict->name, e->name) && !(verdict->reason && is_judged(e, verdict->candidate)))
+            vec_push(cli->arena, &e->verdicts, verdict);
     for (const struct copy *copy; (copy = copies_next(&copies));) {
-        const char *flaw = flaw_find(cli->machine, snapshot, copy);
+        const char *flaw = flaw_find(cli->machine, s->process, copy);
 
         if (!is_judged(e, copy->object))
-            add_verdict(cli, e,
-                        (struct verdict){e->name, copy->object, places_tier_name(copy->tier),
-                                         flaw          ? flaw
-                                         : request->to ? "another comes first"
-                                                       : "not tried"});
+            add_verdict(cli, e, copy->object, places_tier_name(copy->tier),
+                        flaw       ? flaw
+                        : root->to ? "another comes first"
+                                   : "not tried");
     }
 }
 
-static void conclude(struct cli *cli, const struct snapshot *snapshot, struct explanation *e)
+static void add_message(struct cli *cli, struct explanation *e, const char *text)
 {
-    struct arena *arena = cli->arena;
-    const struct plan *plan = e->plan;
-    const struct edge *request = plan->closure->edges.at[0];
+    vec_push(cli->arena, &e->messages, text);
+}
 
-    e->status = plan->refusals.n ? "broken" : plan->steps.n ? "rescued" : "fine";
-    if (plan->refusals.n) {
-        vec_each(const struct refusal, refusal, &plan->refusals) {
-            vec_push(arena, &e->outcome, report_refusal(arena, refusal));
-            if (refusal->rule)
-                e->fix = report_rule_command(arena, refusal->name, "use", refusal->rule);
-        }
+/* What is wrong with a load that succeeds. The preload leaves that alone, so it is no remap. */
+static void add_wrong_copies(struct cli *cli, struct explanation *e, struct vec *remedies)
+{
+    const struct situation *s = e->plan->situation;
+    struct request request = *s->request;
 
-        const char *install = advice_command(cli->machine, snapshot, &plan->refusals);
+    request.strictness = MEND_WRONG_COPIES;
 
-        e->fix = install ? install : e->fix;
-        if (!catalog_name(&cli->machine->catalog, e->name)->library && !request->to &&
-            !plan->verdicts.n)
-            vec_push(arena, &e->outcome,
-                     "it is not a CUDA library that cudashim knows, so only a rule can rescue it");
-        return;
+    const struct plan *strict = plan_make(cli->machine, s->process, &request);
+    struct vec troubles = {0};
+
+    vec_extend(cli->arena, &troubles, &strict->refusals);
+    vec_extend(cli->arena, &troubles, &strict->cautions);
+    vec_each(const struct step, step, &strict->steps) {
+        if (!step->problem.loads)
+            continue;
+        vec_push(cli->arena, &troubles,
+                 arena_make(cli->arena, struct refusal, .problem = step->problem));
+        vec_push(cli->arena, remedies, arena_make(cli->arena, struct remedy, REMEDY_RUN));
     }
-    vec_each(const struct step, step, &plan->steps)
-        vec_push(arena, &e->outcome, report_step(arena, step));
-    if (plan->steps.n)
-        return;
+    vec_each(const struct refusal, trouble, &troubles) {
+        enum problem_kind kind = trouble->problem.kind;
 
-    const char *flaw = flaw_at_run_time(cli->machine, snapshot, request->to->object);
+        add_message(cli, e, report_refusal(strict, trouble));
+        if (kind == PROBLEM_WRONG_FILE || vec_holds(&strict->refusals, trouble))
+            e->outcome = OUTCOME_BROKEN;
+        if (kind != PROBLEM_ALIAS || !vec_holds(&strict->cautions, trouble))
+            remedy_add_for_refusal(strict, trouble, remedies);
+    }
 
-    e->status = flaw ? "broken" : e->status;
-    vec_push(arena, &e->outcome,
-             text_format(arena, "%s loads by itself, from %s%s%s", e->name,
-                         request->to->object->path, flaw ? ": " : "", flaw ? flaw : ""));
+    const char *objection =
+        flaw_too_new(cli->machine, s->process, e->plan->root->to->object, SOME_GPU);
+
+    if (objection) {
+        add_message(cli, e, objection);
+        e->outcome = OUTCOME_BROKEN;
+    }
+}
+
+static void conclude(struct cli *cli, struct explanation *e)
+{
+    const struct plan *plan = e->plan;
+    struct vec remedies = remedy_list(plan);
+
+    e->outcome = plan->outcome;
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        add_message(cli, e, report_refusal(plan, refusal));
+    if (plan->outcome == OUTCOME_RESCUED) {
+        vec_each(const struct step, step, &plan->steps)
+            add_message(cli, e, report_step(cli->arena, step, step->asker));
+    } else if (plan->outcome == OUTCOME_FINE) {
+        add_message(cli, e,
+                    text_format(cli->arena, "%s loads by itself, from %s", e->name,
+                                plan->root->to->object->path));
+        add_wrong_copies(cli, e, &remedies);
+    } else if (!catalog_name(&cli->machine->catalog, e->name)->library && !plan->root->to &&
+               !plan->verdicts.n) {
+        add_message(cli, e,
+                    "it is not a CUDA library that cudashim knows, so only a rule can rescue it");
+    }
+    e->commands = wording_commands(cli->arena, &remedies, context_command_word(cli));
 }
 
 static void print_text(struct cli *cli, const struct explanation *e)
 {
-    enum colour colour = streq(e->status, "broken") ? COLOUR_RED : COLOUR_GREEN;
+    enum colour colour = e->outcome == OUTCOME_BROKEN ? COLOUR_RED : COLOUR_GREEN;
 
     vec_each(const struct verdict, verdict, &e->verdicts) {
         output_line(cli, verdict->reason ? COLOUR_YELLOW : COLOUR_GREEN, LABEL_WIDTH,
@@ -116,18 +148,20 @@ static void print_text(struct cli *cli, const struct explanation *e)
     }
     if (e->verdicts.n)
         putchar('\n');
-    vec_each(const char, line, &e->outcome)
-        output_line(cli, colour, LABEL_WIDTH, line == e->outcome.at[0] ? e->status : "", line);
-    if (e->fix) {
+    for (size_t i = 0; i < e->messages.n; i++)
+        output_line(cli, colour, LABEL_WIDTH, i ? "" : outcome_words[e->outcome],
+                    e->messages.at[i]);
+    if (e->commands.n) {
         putchar('\n');
         output_line(cli, COLOUR_BOLD, 0, "To fix:", "");
-        output_line(cli, COLOUR_PLAIN, 2, "", e->fix);
     }
+    vec_each(const char, command, &e->commands)
+        output_line(cli, COLOUR_PLAIN, 2, "", command);
 }
 
 static void print_json(struct cli *cli, const struct explanation *e)
 {
-    const struct edge *request = e->plan->closure->edges.at[0];
+    const char *path = e->plan->outcome == OUTCOME_BROKEN ? NULL : e->plan->root->to->object->path;
     json_t *candidates = json_array();
 
     vec_each(const struct verdict, verdict, &e->verdicts)
@@ -136,47 +170,65 @@ static void print_json(struct cli *cli, const struct explanation *e)
                                         output_string(cli, verdict->candidate->path), "place",
                                         verdict->place, "won", !verdict->reason, "reason",
                                         output_string(cli, verdict->reason)));
-    output_json(
-        cli,
-        json_pack("{s:o, s:s, s:o, s:o, s:o, s:o}", "name", output_string(cli, e->name), "status",
-                  e->status, "path",
-                  output_string(cli, request->to && !e->plan->refusals.n ? request->to->object->path
-                                                                         : NULL),
-                  "candidates", candidates, "messages", output_strings(cli, &e->outcome), "fix",
-                  output_string(cli, e->fix)));
+    output_json(cli,
+                json_pack("{s:o, s:s, s:o, s:o, s:o, s:o}", "name", output_string(cli, e->name),
+                          "status", outcome_words[e->outcome], "path", output_string(cli, path),
+                          "candidates", candidates, "messages", output_strings(cli, &e->messages),
+                          "fix", output_string(cli, text_join(cli->arena, &e->commands, "\n"))));
+}
+
+/* The process in which `caller`, which may be NULL, is running. */
+static struct process process_of(struct cli *cli, const struct object *caller)
+{
+    struct process process =
+        context_process(cli, !caller                   ? context_python(cli)
+                             : caller->elf->executable ? caller->path
+                                                       : context_importer(cli, caller->path));
+
+    if (caller) {
+        struct request request = context_load(&process, caller);
+
+        request.strictness = MEND_FAILURES;
+        context_add_loaded(cli, &process, plan_make(cli->machine, &process, &request));
+        process.fully_known = caller->elf->executable;
+    }
+    return process;
 }
 
 static int explain(struct cli *cli)
 {
-    struct object *caller = cli->caller ? survey_open(cli, cli->caller) : NULL;
-    struct explanation e = {.name = cli->arguments[0]};
+    struct object *caller = cli->caller ? files_open(cli, cli->caller) : NULL;
+    struct explanation e = {.name = pasted_name(cli, cli->arguments[0])};
 
     if (cli->caller && !caller)
         return EXIT_USAGE;
-    if (!*e.name) {
-        output_error(cli, "the name is empty");
+    if (!e.name || !*e.name) {
+        output_error(cli, e.name ? "the name is empty" : "the message names no library");
         return EXIT_USAGE;
     }
 
-    const struct snapshot *snapshot = context_for_name(cli, e.name, caller);
+    struct process process = process_of(cli, caller);
+    struct request request = context_open(cli, &process, e.name, caller);
 
     output_rule_errors(cli);
-    e.plan = plan_make(cli->machine, snapshot);
-    collect_verdicts(cli, snapshot, &e);
-    conclude(cli, snapshot, &e);
+    request.strictness = MEND_FAILURES;
+    e.plan = plan_make(cli->machine, &process, &request);
+    collect_verdicts(cli, &e);
+    conclude(cli, &e);
     (cli->options & OPTION_JSON ? print_json : print_text)(cli, &e);
-    return streq(e.status, "broken") ? EXIT_BROKEN : EXIT_FINE;
+    return e.outcome == OUTCOME_BROKEN ? EXIT_BROKEN : EXIT_FINE;
 }
 
 const struct command command_explain = {
     .name = "explain",
-    .usage = "[--for FILE] [--json] NAME",
+    .usage = "[--for FILE] [--json] NAME | \"ERROR MESSAGE\"",
     .summary = "Show each candidate for a name, and why it won or lost",
     .help = "  --for FILE  as if FILE called dlopen (default: the active Python interpreter)\n"
             "  --json      report for programs\n\n"
             "Examples:\n"
             "  cudashim explain libcublas.so.11\n"
-            "  cudashim explain --for ./libplugin.so libcudnn.so\n",
+            "  cudashim explain --for ./libplugin.so libcudnn.so\n"
+            "  cudashim explain \"ImportError: libcublas.so.12: cannot open shared object file\"\n",
     .options = OPTION_FOR | OPTION_JSON,
     .fewest = 1,
     .most = 1,

@@ -3,12 +3,9 @@
 
 #include "base/text.h"
 #include "cli/context.h"
-#include "cli/findings.h"
-#include "cli/manifest.h"
+#include "cli/links.h"
 #include "cli/output.h"
-#include "plan/advice.h"
-#include "plan/report.h"
-#include "search/loader.h"
+#include "cli/store/manifest.h"
 
 enum {
     LABEL_WIDTH = 14
@@ -17,10 +14,9 @@ enum {
 struct linker {
     struct cli *cli;
     struct manifest manifest;
-    struct vec owned, entries;
+    struct vec owned;
+    struct links links;
     json_t *json;
-    bool incomplete; /* something stays broken */
-    bool blocked;    /* nothing may be written */
 };
 
 static void report(struct linker *l, const char *action, const struct entry *entry)
@@ -42,117 +38,11 @@ static void report(struct linker *l, const char *action, const struct entry *ent
                           : path);
 }
 
-static void complain(struct linker *l, bool *flag, const char *text)
+static void block(struct linker *l, const char *path)
 {
-    output_error(l->cli, "%s", text_printable(l->cli->arena, text));
-    *flag = true;
-}
-
-static void add_entry(struct linker *l, const struct entry *entry)
-{
-    struct arena *arena = l->cli->arena;
-
-    vec_each(const struct entry, earlier, &l->entries) {
-        if (!streq(earlier->name, entry->name))
-            continue;
-        if (!fs_same(arena, earlier->target, entry->target))
-            complain(l, &l->blocked,
-                     text_format(arena, "%s would have to be both %s and %s; use two directories",
-                                 entry->name, earlier->target, entry->target));
-        return;
-    }
-    vec_push(arena, &l->entries, entry);
-}
-
-static void add_plan(struct linker *l, const struct plan *plan)
-{
-    struct arena *arena = l->cli->arena;
-    bool noted = false;
-
-    if (plan->refusals.n)
-        return;
-    vec_each(const struct step, step, &plan->steps) {
-        if (strchr(step->name, '/') || !streq(step->name, text_printable(arena, step->name)))
-            complain(
-                l, &l->incomplete,
-                text_format(arena, "%s is not a name that a directory can supply", step->name));
-        else if (!step_is_idle(step))
-            add_entry(l, entry_for_step(l->cli, plan, step));
-        if (step->replaces && !step_is_idle(step))
-            complain(l, &noted,
-                     text_format(arena, "note: the loader must search %s before it reaches %s",
-                                 l->manifest.dir, step->replaces->path));
-    }
-}
-
-static bool plan_paths(struct linker *l, char **paths)
-{
-    struct cli *cli = l->cli;
-    struct survey survey = {0};
-    struct findings findings = {.cli = cli};
-
-    for (; *paths; paths++)
-        if (!survey_add(cli, &survey, *paths))
-            return false;
-    survey_plan(cli, &survey);
-    vec_each(const struct subject, subject, &survey.subjects)
-        add_plan(l, subject->plan);
-
-    findings_from_plans(&findings, &survey);
-    vec_each(const struct finding, finding, &findings.list)
-        if (finding->severity == SEVERITY_BROKEN)
-            complain(l, &l->incomplete, finding->text);
-
-    const char *advice = findings.refusals.n
-                             ? advice_command(cli->machine, findings.snapshot, &findings.refusals)
-                             : NULL;
-
-    if (advice)
-        output_error(cli, "try: %s", advice);
-    return true;
-}
-
-/*
- * What a -dev package would add, and the soname too where programs linked to it would not find
- * it.
- */
-static void plan_link_name(struct linker *l, const struct libname *name)
-{
-    struct cli *cli = l->cli;
-    const struct plan *plan = plan_make(cli->machine, context_for_name(cli, name->full, NULL));
-    const struct edge *request = plan->closure->edges.at[0];
-    const char *stub;
-    bool noted;
-
-    if (request->step && !plan->refusals.n && !step_needs_alias(request->step)) {
-        struct object *target = request->step->target;
-
-        if (object_name(cli->machine, target)->hashed)
-            return;
-        add_entry(l, entry_link(cli, name->full, target->path));
-        add_plan(l,
-                 plan_make(cli->machine, context_for_name(cli, request->step->soname->full, NULL)));
-    } else if (!request->to && streq(name->full, "libcuda.so") && (stub = entry_driver_stub(cli))) {
-        /* Neither ldconfig nor the loader looks into that subdirectory. */
-        add_entry(l, entry_link(cli, "stubs/libcuda.so", stub));
-        complain(
-            l, &noted,
-            text_format(cli->arena, "note: there is no driver, only its stub; link with -L%s",
-                        text_quote(cli->arena, path_join(cli->arena, l->manifest.dir, "stubs"))));
-    }
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        if (refusal->rule)
-            complain(l, &l->incomplete, report_remedy(cli->arena, refusal, NULL));
-}
-
-static void plan_link_names(struct linker *l)
-{
-    struct catalog *catalog = &l->cli->machine->catalog;
-    struct vec stems = catalog_stems(catalog);
-
-    vec_each(const char, stem, &stems)
-        if (catalog_is_link_name(catalog_compose(catalog, stem, "")))
-            plan_link_name(l, catalog_compose(catalog, stem, ""));
+    output_error(l->cli, "%s is in the way, and cudashim did not make it",
+                 text_printable(l->cli->arena, path));
+    l->links.blocked = true;
 }
 
 /* Returns the entries that are not in place yet. */
@@ -161,7 +51,7 @@ static struct vec pending_entries(struct linker *l)
     struct cli *cli = l->cli;
     struct vec pending = {0};
 
-    vec_each(const struct entry, entry, &l->entries) {
+    vec_each(const struct entry, entry, &l->links.entries) {
         const char *path = path_join(cli->arena, l->manifest.dir, entry->name);
         uint64_t there = entry_hash_at(cli, path);
         bool ours = vec_has(&l->owned, entry->name);
@@ -172,9 +62,7 @@ static struct vec pending_entries(struct linker *l)
         else if (!there || ours)
             vec_push(cli->arena, &pending, entry);
         else
-            complain(
-                l, &l->blocked,
-                text_format(cli->arena, "%s is in the way, and cudashim did not make it", path));
+            block(l, path);
     }
     return pending;
 }
@@ -207,11 +95,11 @@ static int write_entries(struct linker *l, const struct vec *pending)
     return error;
 }
 
-static int remove_entries(struct linker *l)
+static int remove_entries(struct linker *l, const struct vec *names)
 {
     struct cli *cli = l->cli;
 
-    vec_each(const char, name, &l->owned) {
+    vec_each(const char, name, names) {
         const char *path = path_join(cli->arena, l->manifest.dir, name);
 
         if (!(cli->options & OPTION_DRY_RUN) && unlink(path) != 0)
@@ -223,56 +111,89 @@ static int remove_entries(struct linker *l)
     return 0;
 }
 
+/* Its own entries that would shadow a library which the loader now finds by itself. */
+static struct vec superseded(struct linker *l)
+{
+    struct vec names = {0};
+
+    vec_each(const char, name, &l->owned) {
+        bool wanted = !vec_has(&l->links.needless, name);
+
+        vec_each(const struct entry, entry, &l->links.entries)
+            wanted |= streq(entry->name, name);
+        if (!wanted)
+            vec_push(l->cli->arena, &names, name);
+    }
+    return names;
+}
+
+/* Planning as if earlier runs had left nothing makes the result the same each time. */
+static bool plan(struct linker *l, char **paths)
+{
+    struct cli *cli = l->cli;
+    struct vec owned = manifest_owned(cli, &l->manifest);
+
+    vec_each(const char, name, &owned) {
+        context_hide(cli, path_join(cli->arena, l->manifest.dir, name));
+        context_hide(cli, path_join(cli->arena, fs_absolute(cli->arena, cli->arguments[0]), name));
+    }
+    output_rule_errors(cli);
+    if (!*paths)
+        links_for_linker(&l->links);
+    return !*paths || links_for_paths(&l->links, paths);
+}
+
+/* Returns 0 or an errno value. */
+static int change(struct linker *l, const struct vec *pending, const struct vec *obsolete)
+{
+    int error = write_entries(l, pending);
+
+    error = error ? error : remove_entries(l, obsolete);
+    if ((l->cli->options & OPTION_DRY_RUN) ||
+        !(pending->n || obsolete->n || (l->cli->options & OPTION_REMOVE)))
+        return error;
+    manifest_prune(l->cli, &l->manifest);
+
+    int saving = manifest_save(l->cli, &l->manifest);
+
+    return error ? error : saving;
+}
+
 static int link_command(struct cli *cli)
 {
-    struct linker l = {.cli = cli, .json = json_array()};
     const char *dir = context_resolved(cli, fs_absolute(cli->arena, cli->arguments[0]));
+    struct linker l = {.cli = cli, .links = {cli, dir}, .json = json_array()};
     char **paths = cli->arguments + 1;
     bool removing = cli->options & OPTION_REMOVE;
-    struct vec pending = {0};
 
     if (removing && *paths) {
         output_error(cli, "--remove takes only the directory");
         return EXIT_USAGE;
     }
-    if (!manifest_open(cli, &l.manifest, dir))
+    if (!manifest_read(cli, &l.manifest, dir) || (!removing && !plan(&l, paths)))
         return EXIT_USAGE;
+    /* Other runs may have made the directory, or added to it, meanwhile. */
+    if (!(cli->options & OPTION_DRY_RUN) && !l.links.blocked &&
+        (l.links.entries.n || fs_exists(cli->arena, dir)) && !manifest_lock(cli, &l.manifest))
+        return EXIT_BROKEN;
     l.owned = manifest_owned(cli, &l.manifest);
-    /* Planning as if earlier runs had left nothing makes the result the same each time. */
-    vec_each(const char, name, &l.owned) {
-        machine_hide(cli->machine, path_join(cli->arena, dir, name));
-        machine_hide(cli->machine,
-                     path_join(cli->arena, fs_absolute(cli->arena, cli->arguments[0]), name));
-    }
-    if (!removing) {
-        output_rule_errors(cli);
-        if (!*paths)
-            plan_link_names(&l);
-        else if (!plan_paths(&l, paths))
-            return EXIT_USAGE;
-        pending = pending_entries(&l);
-    }
-    if (l.blocked) {
+
+    struct vec pending = pending_entries(&l), obsolete = removing ? l.owned : superseded(&l);
+
+    if (l.links.blocked) {
         output_error(cli, "nothing was changed");
         return EXIT_BROKEN;
     }
 
-    int error = removing ? remove_entries(&l) : write_entries(&l, &pending);
+    int error = change(&l, &pending, &obsolete);
 
-    if (!(cli->options & OPTION_DRY_RUN) && (removing || pending.n)) {
-        manifest_prune(cli, &l.manifest);
-
-        int saving = manifest_save(cli, &l.manifest);
-
-        error = error ? error : saving;
-    }
     if (error)
         output_failure(cli, dir, error);
     if (cli->options & OPTION_JSON)
         output_json(cli, json_pack("{s:o}", "entries", l.json));
-    else if (!l.incomplete && !(removing ? l.owned.n : l.entries.n))
+    else if (!l.links.incomplete && !obsolete.n && !l.links.entries.n)
         puts("Nothing to do.");
-    return error || l.incomplete ? EXIT_BROKEN : EXIT_FINE;
+    return error || l.links.incomplete ? EXIT_BROKEN : EXIT_FINE;
 }
 
 const struct command command_link = {

@@ -4,16 +4,41 @@
 #include "search/driver.h"
 #include "search/flaw.h"
 #include "search/loader.h"
-#include "search/package.h"
+#include "search/provenance.h"
 
 struct row {
     const struct copy *copy;
     const char *version, *flaw;
     unsigned generation;
-    bool taken; /* by glibc, for its soname */
+    bool taken;         /* by glibc, for its soname */
+    const char *target; /* if it is an alias, or NULL */
 };
 
-static struct vec find_rows(struct cli *cli, const struct snapshot *snapshot)
+/* An alias is no copy, but it is what glibc takes. */
+static void add_aliases(struct cli *cli, const struct process *process,
+                        const struct library *library, struct vec *rows)
+{
+    struct machine *machine = cli->machine;
+    struct vec sonames = catalog_sonames(&machine->catalog, library, ALL_GENERATIONS);
+
+    vec_add(cli->arena, &sonames, catalog_compose(&machine->catalog, library->stem, "")->full);
+    vec_each(const char, soname, &sonames) {
+        struct object *found = loader_find(machine, process, &process->variable_dirs, true, soname);
+
+        if (!found || !alias_target(found->elf))
+            continue;
+
+        const char *flaw = loader_obstacle(machine, found, false);
+
+        vec_push(cli->arena, rows,
+                 arena_make(cli->arena, struct row,
+                            arena_make(cli->arena, struct copy, found,
+                                       catalog_name(&machine->catalog, soname), TIER_LOADER),
+                            "", flaw, .taken = true, .target = object_real_path(found)));
+    }
+}
+
+static struct vec find_rows(struct cli *cli, const struct process *process)
 {
     struct machine *machine = cli->machine;
     struct vec stems = catalog_stems(&machine->catalog), rows = {0};
@@ -22,21 +47,21 @@ static struct vec find_rows(struct cli *cli, const struct snapshot *snapshot)
     vec_each(const char, stem, &stems) {
         struct copies copies = {
             .machine = machine,
-            .snapshot = snapshot,
-            .query = {.name = catalog_compose(&machine->catalog, stem, ""),
-                      .any_version = true,
-                      .needer_dirs = &snapshot->dirs.request},
+            .process = process,
+            .query = {.name = catalog_compose(&machine->catalog, stem, ""), .any_version = true},
         };
 
+        add_aliases(cli, process, copies.query.name->library, &rows);
         for (const struct copy *copy; (copy = copies_next(&copies));) {
-            struct row *row = arena_new(cli->arena, struct row);
-            const struct object *taken = loader_loadable(machine, snapshot, copy->name->soname);
+            const struct object *taken =
+                loader_loadable(machine, process, NULL, copy->name->soname);
 
-            *row = (struct row){copy, package_version(machine, copy->object),
-                                flaw_find(machine, snapshot, copy),
-                                package_generation(machine, copy->object),
-                                taken && taken->elf == copy->object->elf};
-            vec_push(cli->arena, &rows, row);
+            vec_push(cli->arena, &rows,
+                     arena_make(cli->arena, struct row, copy,
+                                provenance_version(machine, copy->object),
+                                flaw_find(machine, process, copy),
+                                provenance_generation(machine, copy->object),
+                                taken && taken->elf == copy->object->elf));
         }
     }
     return rows;
@@ -68,10 +93,11 @@ static void print_text(struct cli *cli, const char *driver, const struct vec *ro
     vec_each(const struct row, row, rows)
         output_line(
             cli, COLOUR_GREEN, 2, row->taken ? "*" : "",
-            text_format(cli->arena, "%-*s  %-*s  %-4s  %s%s%s", names, row->copy->name->soname,
+            text_format(cli->arena, "%-*s  %-*s  %-4s  %s%s%s%s%s", names, row->copy->name->soname,
                         versions, *row->version ? row->version : "-",
                         row->generation ? text_format(cli->arena, "%u", row->generation) : "-",
-                        row->copy->object->path, row->flaw ? ": " : "",
+                        row->copy->object->path, row->target && !row->flaw ? ", an alias for " : "",
+                        row->target && !row->flaw ? row->target : "", row->flaw ? ": " : "",
                         row->flaw ? row->flaw : ""));
     puts("\n* the copy that glibc takes by itself");
 }
@@ -82,25 +108,26 @@ static void print_json(struct cli *cli, const char *driver, const struct vec *ro
 
     vec_each(const struct row, row, rows)
         json_array_append_new(
-            libraries, json_pack("{s:o, s:o, s:o, s:o, s:s, s:b, s:o}", "soname",
-                                 output_string(cli, row->copy->name->soname), "version",
-                                 output_string(cli, row->version), "cuda",
-                                 row->generation ? json_integer(row->generation) : json_null(),
-                                 "path", output_string(cli, row->copy->object->path), "place",
-                                 places_tier_name(row->copy->tier), "taken", row->taken, "flaw",
-                                 output_string(cli, row->flaw)));
+            libraries,
+            json_pack("{s:o, s:o, s:o, s:o, s:s, s:b, s:o, s:o}", "soname",
+                      output_string(cli, row->copy->name->soname), "version",
+                      output_string(cli, row->version), "cuda",
+                      row->generation ? json_integer(row->generation) : json_null(), "path",
+                      output_string(cli, row->copy->object->path), "place",
+                      places_tier_name(row->copy->tier), "taken", row->taken, "flaw",
+                      output_string(cli, row->flaw), "alias_for", output_string(cli, row->target)));
     output_json(
         cli, json_pack("{s:o, s:o}", "driver", output_string(cli, driver), "libraries", libraries));
 }
 
 static int list(struct cli *cli)
 {
-    const struct snapshot *snapshot = context_for_name(cli, "", NULL);
-    struct vec rows = find_rows(cli, snapshot);
+    struct process process = context_process(cli, context_python(cli));
+    struct vec rows = find_rows(cli, &process);
 
     output_rule_errors(cli);
     (cli->options & OPTION_JSON ? print_json
-                                : print_text)(cli, driver_version(cli->machine, snapshot), &rows);
+                                : print_text)(cli, driver_version(cli->machine, &process), &rows);
     return EXIT_FINE;
 }
 

@@ -3,9 +3,11 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "exec/exec.h"
 
 static const struct command *const commands[] = {
-    &command_check, &command_run, &command_explain, &command_list, &command_link, &command_config,
+    &command_check,   &command_fix,  &command_run,  &command_enable, &command_disable,
+    &command_explain, &command_list, &command_link, &command_config,
 };
 
 static const struct option options[] = {
@@ -15,6 +17,9 @@ static const struct option options[] = {
     {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
     {"remove", no_argument, NULL, OPTION_REMOVE},
     {"for", required_argument, NULL, OPTION_FOR},
+    {"yes", no_argument, NULL, OPTION_YES},
+    {"store", required_argument, NULL, OPTION_STORE},
+    {"driver", required_argument, NULL, OPTION_DRIVER},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -34,7 +39,8 @@ static void print_overview(FILE *to)
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         (void)fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     (void)fputs("\nExamples:\n"
-                "  cudashim check                     what is wrong here, and what to paste\n"
+                "  cudashim check                     what is wrong here, and whose fault it is\n"
+                "  cudashim fix                       fetch what is missing; then python app.py\n"
                 "  cudashim run -- python app.py      run with missing libraries supplied\n"
                 "  cudashim explain libcublas.so.11   why a copy is taken or passed over\n\n"
                 "See cudashim COMMAND --help, or man cudashim. --version prints the version.\n"
@@ -54,24 +60,26 @@ static int run_command(struct cli *cli, const struct command *command, int argc,
     int option;
 
     opterr = 0;
-    while ((option = getopt_long(argc, argv, command->passes_on ? "+:h" : ":h", options, NULL)) !=
+    while ((option = getopt_long(argc, argv, command->passes_on ? "+:h" : ":hy", options, NULL)) !=
            -1) {
         if (option == 'h') {
             printf("Usage: cudashim %s %s\n\n%s.\n\n%s", command->name, command->usage,
                    command->summary, command->help);
             return EXIT_FINE;
         }
+        option = option == 'y' ? OPTION_YES : option;
         if (option == ':')
             return misuse(cli, command,
                           text_format(cli->arena, "%s needs a value", argv[optind - 1]));
         if (option == '?' || !(command->options & (unsigned)option))
             return misuse(cli, command,
-                          option == '?' && optopt > ' '
+                          option == '?' && optopt > ' ' && optopt <= '~'
                               ? text_format(cli->arena, "unknown option -%c", optopt)
                               : text_format(cli->arena, "unknown option %s", argv[optind - 1]));
         cli->options |= (unsigned)option;
-        if (option == OPTION_FOR)
-            cli->caller = optarg;
+        cli->caller = option == OPTION_FOR ? optarg : cli->caller;
+        cli->store = option == OPTION_STORE ? optarg : cli->store;
+        cli->driver = option == OPTION_DRIVER ? optarg : cli->driver;
     }
     if (argc - optind < command->fewest)
         return misuse(cli, command, "an argument is missing");
@@ -97,6 +105,10 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         puts("cudashim " CUDASHIM_VERSION);
         return EXIT_FINE;
     }
+    if (streq(argv[1], EXEC_OPTION) && argc > 3) {
+        cli->arguments = argv + 2;
+        return run_exec(cli);
+    }
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         if (streq(argv[1], commands[i]->name))
             return run_command(cli, commands[i], argc - 1, argv + 1);
@@ -107,7 +119,10 @@ static int dispatch(struct cli *cli, int argc, char **argv)
 static void invoke(void *context)
 {
     struct invocation *invocation = context;
+    struct cli *cli = &invocation->cli;
 
+    machine_init(cli->machine, arena_make(cli->arena, struct arena, .parent = cli->arena));
+    cli->machine->packages = arena_make(cli->arena, struct packages, .fs.arena = cli->arena);
     invocation->status = dispatch(&invocation->cli, invocation->argc, invocation->argv);
 }
 
@@ -127,7 +142,6 @@ int main(int argc, char **argv)
     struct machine machine;
     struct invocation invocation = {{.arena = &arena, .machine = &machine}, argc, argv, 0};
 
-    machine_init(&machine, &arena);
     if (!arena_run(&arena, invoke, &invocation)) {
         arena_run(&arena, report_failure, &invocation);
         return EXIT_BROKEN;

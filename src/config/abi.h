@@ -12,9 +12,10 @@ enum abi_policy {
 
 struct abi_pair {
     enum abi_policy policy;
-    const char *reason; /* for a policy other than ABI_SUBSTITUTE; may be NULL */
+    const char *reason; /* for ABI_OPT_IN and ABI_NEVER */
     unsigned checked;
-    struct vec removed, changed;
+    struct vec removed, changed; /* functions */
+    struct vec filters;          /* struct alias_filter, without a provider */
 };
 
 /*
@@ -23,3 +24,15 @@ struct abi_pair {
  */
 const struct abi_pair *abi_find(struct catalog *catalog, const struct libname *requested,
                                 const struct libname *substitute);
+
+/* The step from one soname of a library to the next, and the side of it that a caller is on. */
+struct abi_boundary {
+    const struct libname *older, *newer;
+    bool before;
+};
+
+/*
+ * The boundaries (struct abi_boundary) of which the keys of `functions` show a side: they include
+ * functions that were removed there, or ones that were added, and not both.
+ */
+struct vec abi_boundaries(struct catalog *catalog, const struct map *functions);

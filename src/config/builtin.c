@@ -11,68 +11,118 @@ static const char *next_section(const char *at)
     return NULL;
 }
 
-struct vec builtin_index(struct arena *arena, const char *file)
+static struct builtin *section_at(struct arena *arena, const char *begin, const char *next)
 {
-    struct vec index = {0};
-
-    for (const char *at = file; (at = next_section(at));)
-        vec_push(arena, &index, at);
-    return index;
+    return arena_make(arena, struct builtin, begin, next ? next - 1 : strchr(begin, '\0'));
 }
 
-static bool is_named(const char *section, const char *name)
+struct vec builtin_sections(struct arena *arena, const char *file)
 {
-    while (*name && *name == *section)
-        name++, section++;
-    return !*name && *section == ']';
+    struct vec sections = {0};
+
+    for (const char *at = next_section(file), *next; at; at = next)
+        vec_push(arena, &sections, section_at(arena, at, next = next_section(at)));
+    return sections;
 }
 
-struct vec builtin_lookup(struct arena *arena, const struct vec *index, const char *name)
+/* Whether `text` is `word`, followed by `end`. */
+static bool begins(const char *text, const char *word, char end)
 {
-    for (size_t i = 0; i < index->n; i++) {
-        if (!is_named(index->at[i], name))
-            continue;
-
-        const char *begin = strchrnul(index->at[i], '\n');
-        const char *end =
-            i + 1 < index->n ? (const char *)index->at[i + 1] - 1 : strchr(begin, '\0');
-
-        return syntax_read(arena, begin, (size_t)(end - begin));
-    }
-    return (struct vec){0};
+    while (*word && *word == *text)
+        word++, text++;
+    return !*word && *text == end;
 }
 
-struct vec builtin_section(struct arena *arena, const char *file, const char *name)
+const struct builtin *builtin_among(const struct vec *sections, const char *name)
 {
-    struct vec index = builtin_index(arena, file);
-
-    return builtin_lookup(arena, &index, name);
-}
-
-struct vec builtin_names(struct arena *arena, const char *file, const char *prefix)
-{
-    struct vec index = builtin_index(arena, file), names = {0};
-
-    vec_each(const char, at, &index)
-        if (text_after(at, prefix))
-            vec_push(arena, &names, text_slice(arena, at, strcspn(at, "]")));
-    return names;
-}
-
-const char *builtin_value(const struct vec *section, const char *key)
-{
-    vec_each(const struct syntax_entry, entry, section)
-        if (streq(entry->key, key))
-            return entry->value;
+    vec_each(const struct builtin, section, sections)
+        if (begins(section->begin, name, ']'))
+            return section;
     return NULL;
 }
 
-struct vec builtin_list(struct arena *arena, const struct vec *section, const char *key)
+const struct builtin *builtin_section(struct arena *arena, const char *file, const char *name)
 {
-    struct vec items = {0};
+    for (const char *at = file; (at = next_section(at));)
+        if (begins(at, name, ']'))
+            return section_at(arena, at, next_section(at));
+    return NULL;
+}
 
-    vec_each(const struct syntax_entry, entry, section)
-        if (streq(entry->key, key))
-            syntax_items(arena, entry->value, ",", &items);
+char *builtin_name(struct arena *arena, const struct builtin *section)
+{
+    return text_slice(arena, section->begin, strcspn(section->begin, "]"));
+}
+
+/* The next value of `key` in a line after `*at`, which is moved on; NULL after the last. */
+static char *next_value(struct arena *arena, const struct builtin *section, const char *key,
+                        const char **at)
+{
+    while ((*at = strchrnul(*at, '\n') + 1) < section->end) {
+        if (!begins(*at, key, ' '))
+            continue;
+
+        const char *value = *at + strlen(key) + strlen(" = ");
+
+        return text_trim(arena, value, strcspn(value, ";\n"));
+    }
+    return NULL;
+}
+
+const char *builtin_value(struct arena *arena, const struct builtin *section, const char *key)
+{
+    const char *at = section ? section->begin : NULL;
+
+    return at ? next_value(arena, section, key, &at) : NULL;
+}
+
+bool builtin_flag(struct arena *arena, const struct builtin *section, const char *key)
+{
+    const char *value = builtin_value(arena, section, key);
+
+    return value && streq(value, "yes");
+}
+
+struct vec builtin_rows(struct arena *arena, const struct builtin *section, const char *key)
+{
+    const char *at = section ? section->begin : NULL;
+    struct vec rows = {0};
+
+    for (const char *row; at && (row = next_value(arena, section, key, &at));)
+        vec_push(arena, &rows, row);
+    return rows;
+}
+
+/* Cuts `value` up in place. */
+static void split(struct arena *arena, char *value, char separator, struct vec *fields)
+{
+    for (bool more = *value; more;) {
+        char *end = strchrnul(value, separator), *next = end + 1;
+
+        more = *end;
+        while (*value == ' ' && value < end)
+            value++;
+        while (end > value && end[-1] == ' ')
+            end--;
+        *end = '\0';
+        vec_push(arena, fields, value);
+        value = next;
+    }
+}
+
+struct vec builtin_list(struct arena *arena, const struct builtin *section, const char *key)
+{
+    struct vec rows = builtin_rows(arena, section, key), items = {0};
+
+    vec_each(char, row, &rows)
+        split(arena, row, ',', &items);
     return items;
+}
+
+struct vec builtin_split(struct arena *arena, const char *value, char separator)
+{
+    struct vec fields = {0};
+
+    split(arena, text_copy(arena, value), separator, &fields);
+    return fields;
 }

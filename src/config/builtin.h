@@ -1,24 +1,38 @@
-/* The files of conf/. Only the section that is asked for gets parsed. */
+/*
+ * The files of conf/, which are built in as text. They keep to plain INI ("key = value" from the
+ * first column, comments after " ; "), so a value is found in place and only when it is asked for.
+ */
 #pragma once
 
-#include "config/syntax.h"
+#include "base/vec.h"
 
 #pragma GCC visibility push(hidden)
-extern const char builtin_catalog[], builtin_abi[], builtin_places[], builtin_generations[];
+extern const char builtin_abi[], builtin_catalog[], builtin_generations[], builtin_hosts[],
+    builtin_packages[], builtin_places[], builtin_sizes[];
 #pragma GCC visibility pop
 
-/* The keys (struct syntax_entry) of the section `name`; none if there is no such section. */
-struct vec builtin_section(struct arena *arena, const char *file, const char *name);
+/* A section: its text from the name on. The functions below take NULL for an empty one. */
+struct builtin {
+    const char *begin, *end;
+};
 
-/* The same in two steps, for many lookups in one file. */
-struct vec builtin_index(struct arena *arena, const char *file);
-struct vec builtin_lookup(struct arena *arena, const struct vec *index, const char *name);
+/* Every section of a file. */
+struct vec builtin_sections(struct arena *arena, const char *file);
 
-/* The names of the sections that begin with `prefix`. */
-struct vec builtin_names(struct arena *arena, const char *file, const char *prefix);
+/* The section `name` among those, or of a file; NULL if there is none. */
+const struct builtin *builtin_among(const struct vec *sections, const char *name);
+const struct builtin *builtin_section(struct arena *arena, const char *file, const char *name);
 
-/* The value of `key` among a section's keys, or NULL. */
-const char *builtin_value(const struct vec *section, const char *key);
+/* What stands between a section's brackets. */
+char *builtin_name(struct arena *arena, const struct builtin *section);
 
-/* The comma-separated items of every occurrence of `key`. */
-struct vec builtin_list(struct arena *arena, const struct vec *section, const char *key);
+/* The first value of `key`, or NULL; and whether that is "yes". */
+const char *builtin_value(struct arena *arena, const struct builtin *section, const char *key);
+bool builtin_flag(struct arena *arena, const struct builtin *section, const char *key);
+
+/* Every value of `key`: whole, or split at commas into one list. */
+struct vec builtin_rows(struct arena *arena, const struct builtin *section, const char *key);
+struct vec builtin_list(struct arena *arena, const struct builtin *section, const char *key);
+
+/* The fields of a value, without the spaces around them. */
+struct vec builtin_split(struct arena *arena, const char *value, char separator);

@@ -1,69 +1,76 @@
 #include "config/catalog.h"
 
 #include "base/text.h"
-#include "config/builtin.h"
+#include "elf/elf.h"
 
 static const char *field(const struct vec *fields, size_t index)
 {
     return index < fields->n && !streq(fields->at[index], "-") ? fields->at[index] : NULL;
 }
 
-static struct release *read_release(struct arena *arena, const char *row)
+/* A package's field, unless another field confines it to another architecture. */
+static const char *package_field(const struct vec *fields, size_t index)
 {
-    struct release *release = arena_new(arena, struct release);
-    struct vec fields = {0};
+    const char *arch = field(fields, index + 2);
 
-    syntax_items(arena, row, "|", &fields);
-    release->version = field(&fields, 0) ? field(&fields, 0) : "";
-    release->generation = field(&fields, 1) ? version_major(field(&fields, 1)) : 0;
-    release->pip = field(&fields, 2);
-    release->conda = field(&fields, 3);
-    return release;
+    return !arch || streq(arch, ELF_ARCH) ? field(fields, index) : NULL;
+}
+
+static struct release *read_release(struct arena *arena, const struct library *library,
+                                    const char *row)
+{
+    struct vec fields = builtin_split(arena, row, '|');
+
+    return arena_make(arena, struct release, .library = library,
+                      .version = field(&fields, 0) ? field(&fields, 0) : "",
+                      .generation = field(&fields, 1) ? version_major(field(&fields, 1)) : 0,
+                      .pip = package_field(&fields, 2), .conda = package_field(&fields, 3));
+}
+
+static const struct vec *sections(struct catalog *catalog)
+{
+    if (!catalog->sections.n)
+        catalog->sections = builtin_sections(catalog->arena, builtin_catalog);
+    return &catalog->sections;
 }
 
 static const struct library *find_library(struct catalog *catalog, const char *stem)
 {
     struct arena *arena = catalog->arena;
     struct library *library = map_get(&catalog->libraries, stem);
+    const struct builtin *section = library ? NULL : builtin_among(sections(catalog), stem);
 
-    if (library)
+    if (!section)
         return library;
-    if (!catalog->index.n)
-        catalog->index = builtin_index(arena, builtin_catalog);
-
-    struct vec section = builtin_lookup(arena, &catalog->index, stem);
-
-    if (!section.n)
-        return NULL;
     library = arena_new(arena, struct library);
     *library = (struct library){
         .stem = stem,
-        .family = builtin_value(&section, "family"),
-        .exports = builtin_value(&section, "exports"),
-        .mixes = builtin_value(&section, "mixes"),
-        .driver = builtin_value(&section, "driver"),
-        .addon = builtin_value(&section, "addon"),
-        .symbols = builtin_list(arena, &section, "symbols"),
-        .wheel_dirs = builtin_list(arena, &section, "wheel"),
+        .family = builtin_value(arena, section, "family"),
+        .mixes = builtin_flag(arena, section, "mixes"),
+        .driver = builtin_flag(arena, section, "driver"),
+        .addon = builtin_flag(arena, section, "addon"),
+        .exports = builtin_list(arena, section, "exports"),
+        .symbols = builtin_list(arena, section, "symbols"),
+        .wheel_dirs = builtin_list(arena, section, "wheel"),
+        .section = section,
     };
-    vec_each(const struct syntax_entry, entry, &section) {
-        if (streq(entry->key, "release"))
-            vec_push(arena, &library->releases, read_release(arena, entry->value));
-        else if (streq(entry->key, "parts"))
-            vec_push(arena, &library->parts, entry->value);
-    }
+
+    struct vec rows = builtin_rows(arena, section, "release");
+
+    vec_each(const char, row, &rows)
+        vec_push(arena, &library->releases, read_release(arena, library, row));
     return *map_slot(arena, &catalog->libraries, stem) = library;
 }
 
-/* auditwheel appends a dash and eight hexadecimal digits to a stem, once for each repair. */
+/* Wheels append a dash, or a dot, and eight hexadecimal digits to a stem, once for each repair. */
 static bool strip_hashes(char *stem)
 {
     bool hashed = false;
 
-    for (char *dash;
-         (dash = strrchr(stem, '-')) && strlen(dash) == 9 && strspn(dash + 1, DIGITS "abcdef") == 8;
+    for (size_t length; (length = strlen(stem)) > 9 && strchr("-.", stem[length - 9]) &&
+                        text_made_of(stem + length - 8, DIGITS "abcdef");
          hashed = true)
-        *dash = '\0';
+        stem[length - 9] = '\0';
     return hashed;
 }
 
@@ -180,23 +187,108 @@ unsigned catalog_generation(struct catalog *catalog, const struct libname *name)
     return releases.n == 1 ? ((const struct release *)releases.at[0])->generation : 0;
 }
 
+struct vec catalog_sonames(struct catalog *catalog, const struct library *library,
+                           uint64_t generations)
+{
+    struct vec sonames = {0};
+
+    vec_each(const struct release, release, &library->releases) {
+        const struct libname *name = catalog_compose(catalog, library->stem, release->version);
+
+        /* A pattern, such as 12.*, is no soname. */
+        if (name->library && (generations & generation_bit(release->generation)))
+            vec_add(catalog->arena, &sonames, name->full);
+    }
+    return sonames;
+}
+
+uint64_t catalog_generations(struct catalog *catalog, const struct libname *name)
+{
+    struct vec releases = catalog_releases(catalog, name);
+    uint64_t generations = 0;
+
+    vec_each(const struct release, release, &releases)
+        generations |= release->generation ? generation_bit(release->generation) : 0;
+    return generations;
+}
+
+bool catalog_is_future(const struct libname *name)
+{
+    if (!name->library)
+        return false;
+    vec_each(const struct release, release, &name->library->releases)
+        if (version_major(release->version) >= version_major(name->version))
+            return false;
+    return true;
+}
+
 struct vec catalog_parts(struct catalog *catalog, const struct libname *name)
 {
-    struct vec stems = {0};
+    struct arena *arena = catalog->arena;
+    struct vec rows = builtin_rows(arena, name->library ? name->library->section : NULL, "parts");
 
-    if (!name->library)
-        return stems;
-    vec_each(const char, row, &name->library->parts) {
-        const char *colon = strchrnul(row, ':');
+    vec_each(const char, row, &rows) {
+        struct vec fields = builtin_split(arena, row, ':');
 
-        if (*colon && text_matches(text_trim(catalog->arena, row, (size_t)(colon - row)),
-                                   soname_version(name->library, name->version)))
-            syntax_items(catalog->arena, colon + 1, ",", &stems);
+        if (text_matches(fields.at[0], soname_version(name->library, name->version)))
+            return builtin_split(arena, fields.at[1], ',');
     }
-    return stems;
+    return (struct vec){0};
 }
 
 struct vec catalog_stems(struct catalog *catalog)
 {
-    return builtin_names(catalog->arena, builtin_catalog, "");
+    struct vec stems = {0};
+
+    vec_each(const struct builtin, section, sections(catalog))
+        vec_push(catalog->arena, &stems, builtin_name(catalog->arena, section));
+    return stems;
+}
+
+const struct vec *catalog_libraries(struct catalog *catalog)
+{
+    struct vec stems = catalog->all.n ? (struct vec){0} : catalog_stems(catalog);
+
+    vec_each(const char, stem, &stems)
+        vec_push(catalog->arena, &catalog->all, find_library(catalog, stem));
+    return &catalog->all;
+}
+
+const struct library *catalog_role(struct catalog *catalog, const char *role)
+{
+    vec_each(const struct builtin, section, sections(catalog)) {
+        const char *value = builtin_value(catalog->arena, section, "role");
+
+        if (value && streq(value, role))
+            return find_library(catalog, builtin_name(catalog->arena, section));
+    }
+    __builtin_trap(); /* The built-in catalog is wrong. */
+}
+
+const char *catalog_package(struct arena *arena, const char *requirement)
+{
+    return text_slice(arena, requirement, strcspn(requirement, "<>= "));
+}
+
+const struct vec *catalog_wheel(struct catalog *catalog, const char *package)
+{
+    static const struct vec none;
+    struct arena *arena = catalog->arena;
+    const struct vec *libraries = catalog->wheels.n ? &none : catalog_libraries(catalog);
+
+    vec_each(const struct library, library, libraries) {
+        vec_each(const struct release, release, &library->releases) {
+            if (!release->pip)
+                continue;
+
+            void **slot = map_slot(arena, &catalog->wheels, catalog_package(arena, release->pip));
+
+            *slot = *slot ? *slot : arena_new(arena, struct vec);
+            vec_push(arena, *slot, release);
+        }
+    }
+
+    const struct vec *releases = map_get(&catalog->wheels, package);
+
+    return releases ? releases : &none;
 }

@@ -1,23 +1,37 @@
 /* The libraries of conf/catalog.ini, which explains the fields, and the names that they go by. */
 #pragma once
 
-#include "base/vec.h"
+#include "config/builtin.h"
+
+/* A set of CUDA generations has this bit for each. Bit 0 is for releases that have none. */
+static inline uint64_t generation_bit(unsigned generation)
+{
+    return generation < 64 ? 1ULL << generation : 0;
+}
+
+#define ALL_GENERATIONS UINT64_MAX
+
+/* The one member of such a set, or 0. */
+static inline unsigned generation_only(uint64_t set)
+{
+    return set && !(set & (set - 1)) ? (unsigned)__builtin_ctzll(set) : 0;
+}
 
 struct release {
+    const struct library *library;
     const char *version; /* a pattern for what follows ".so." in the soname; "" for nothing */
     unsigned generation; /* 0 if it has none */
-    const char *pip;     /* NULL if there is no package */
+    const char *pip;     /* NULL if there is no package for this architecture */
     const char *conda;
 };
 
 struct library {
     const char *stem;
     const char *family;
-    const char *exports;
     bool mixes, driver, addon;
-    struct vec symbols, wheel_dirs;
-    struct vec parts;    /* "VERSION: STEM, ..." */
-    struct vec releases; /* struct release */
+    struct vec exports, symbols, wheel_dirs;
+    struct vec releases;           /* struct release */
+    const struct builtin *section; /* for the keys that are rarely wanted */
 };
 
 /* A file name or soname, taken apart. */
@@ -33,8 +47,10 @@ struct libname {
 
 struct catalog {
     struct arena *arena;
-    struct map names, libraries;
-    struct vec index;
+
+    /* Private. */
+    struct map names, libraries, wheels;
+    struct vec sections, all;
 };
 
 /* Takes apart the last component of `name`. */
@@ -62,8 +78,30 @@ struct vec catalog_releases(struct catalog *catalog, const struct libname *name)
 /* The generation that this soname implies, or 0. */
 unsigned catalog_generation(struct catalog *catalog, const struct libname *name);
 
+/* The set of generations that have this soname. */
+uint64_t catalog_generations(struct catalog *catalog, const struct libname *name);
+
+/* The library's sonames in a set of generations, oldest first. */
+struct vec catalog_sonames(struct catalog *catalog, const struct library *library,
+                           uint64_t generations);
+
+/* Whether `name` is a known library's, with a major above those of all its releases. */
+bool catalog_is_future(const struct libname *name);
+
 /* The stems of the libraries that this soname opens by itself. */
 struct vec catalog_parts(struct catalog *catalog, const struct libname *name);
 
 /* The stem of every library. */
 struct vec catalog_stems(struct catalog *catalog);
+
+/* Every struct library. */
+const struct vec *catalog_libraries(struct catalog *catalog);
+
+/* The library whose `role` is "driver" or "runtime". */
+const struct library *catalog_role(struct catalog *catalog, const char *role);
+
+/* The package's name in a release's pip requirement or first conda specification. */
+const char *catalog_package(struct arena *arena, const char *requirement);
+
+/* The releases (struct release) that come in the pip package of that normalised name. */
+const struct vec *catalog_wheel(struct catalog *catalog, const char *package);

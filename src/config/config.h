@@ -12,6 +12,7 @@ enum {
 enum config_key {
     /* Of [cudashim]. */
     KEY_SEARCH,
+    KEY_FALLBACK,
     KEY_LOG_LEVEL,
     KEY_LOG_TO,
     KEY_SUBSTITUTE,
@@ -47,6 +48,7 @@ struct config {
     struct vec errors; /* "FILE:LINE: what is wrong" */
 };
 
+/* Reads the rule files and the variables. Mistakes are listed in the result, and skipped. */
 const struct config *config_load(struct fs *fs);
 
 /* Adds the text of one rule file. */
@@ -56,7 +58,9 @@ void config_parse(struct arena *arena, struct config *config, const char *file, 
 /* Adds the CUDASHIM_<KEY> variables. */
 void config_parse_environment(struct arena *arena, struct config *config);
 
+/* A key as it is spelt in a file. */
 const char *config_key_name(enum config_key key);
+/* "FILE:LINE", or the name of a variable. */
 const char *config_origin(struct arena *arena, const struct value *value);
 
 /* A key's items (none if it is not given), its one item (or its default, or NULL), its truth. */
@@ -64,6 +68,7 @@ const struct vec *config_list(const struct section *section, enum config_key key
 const char *config_text(const struct section *section, enum config_key key);
 bool config_flag(const struct section *section, enum config_key key);
 
+/* The log that the settings ask for. */
 struct log config_log(const struct config *config);
 
 /* Gives `into` each value that `from` has. */

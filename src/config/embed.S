@@ -14,5 +14,8 @@
     .section .rodata
     embed builtin_catalog, "catalog.ini"
     embed builtin_abi, "abi.ini"
+    embed builtin_hosts, "hosts.ini"
+    embed builtin_packages, "packages.ini"
+    embed builtin_sizes, "sizes.ini"
     embed builtin_places, "places.ini"
     embed builtin_generations, "generations.ini"

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "config/syntax.h"
 
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-
 enum kind {
     FLAG,
     LEVEL,
@@ -22,9 +20,10 @@ enum kind {
 static const struct {
     char name[12];
     enum kind kind;
-    char fallback[8];
+    char preset[8];
 } keys[KEY_COUNT] = {
     [KEY_SEARCH] = {"search", DIRECTORIES, ""},
+    [KEY_FALLBACK] = {"fallback", DIRECTORIES, ""},
     [KEY_LOG_LEVEL] = {"log_level", LEVEL, "info"},
     [KEY_LOG_TO] = {"log_to", DESTINATION, "stderr"},
     [KEY_SUBSTITUTE] = {"substitute", FLAG, "yes"},
@@ -51,16 +50,23 @@ bool keys_is_list(enum config_key key)
     return keys[key].kind >= DIRECTORIES;
 }
 
-static bool made_of(const char *text, const char *characters)
+/* `words` are in lower case, each with a space after it. */
+static bool among(const char *word, const char *words)
 {
-    return *text && !text[strspn(text, characters)];
+    for (; *words; words = strchr(words, ' ') + 1) {
+        size_t i = 0;
+
+        while (words[i] != ' ' && words[i] == (word[i] >= 'A' ? word[i] | ' ' : word[i]))
+            i++;
+        if (words[i] == ' ' && !word[i])
+            return true;
+    }
+    return false;
 }
 
-static bool among(struct arena *arena, const char *word, const char *words)
+bool keys_means_yes(const char *text)
 {
-    struct vec list = text_split(arena, words, " ");
-
-    return vec_has(&list, text_lower(arena, word));
+    return text && among(text, "yes true on 1 ");
 }
 
 /* A relative path would depend on each process's working directory. */
@@ -80,27 +86,26 @@ static const char *check(struct arena *arena, enum kind kind, const char *item,
     switch (kind) {
     case FLAG:
         *expected = "yes or no";
-        return among(arena, item, "yes true on 1")    ? "yes"
-               : among(arena, item, "no false off 0") ? "no"
-                                                      : NULL;
+        return keys_means_yes(item) ? "yes" : among(item, "no false off 0 ") ? "no" : NULL;
     case LEVEL:
         *expected = "off, info or debug";
-        return among(arena, item, "off info debug") ? text_lower(arena, item) : NULL;
+        return among(item, "off info debug ") ? text_lower(arena, item) : NULL;
     case DESTINATION:
-        *expected = "stderr or an absolute path";
-        return among(arena, item, "stderr") ? "stderr" : absolute(arena, item);
+        *expected = "stderr, syslog or an absolute path";
+        return among(item, "stderr syslog ") ? text_lower(arena, item) : absolute(arena, item);
     case VERSION:
         *expected = "a version such as 2.1";
-        return is_digit(*item) && made_of(item, DIGITS ".") && !strstr(item, "..") ? item : NULL;
+        return is_digit(*item) && text_made_of(item, DIGITS ".") && !strstr(item, "..") ? item
+                                                                                        : NULL;
     case DIRECTORIES:
         *expected = "an absolute path";
         return absolute(arena, item);
     case LIBRARIES:
         *expected = "a soname or an absolute path (separate several with commas)";
-        return made_of(item, LETTERS DIGITS "._+-") ? item : absolute(arena, item);
+        return text_made_of(item, LETTERS DIGITS "._+-") ? item : absolute(arena, item);
     case SYMBOLS:
         *expected = "a symbol (separate several with commas)";
-        return made_of(item, LETTERS DIGITS "._$") ? item : NULL;
+        return text_made_of(item, LETTERS DIGITS "._$") ? item : NULL;
     case PATTERNS:
         *expected = "a pattern";
         return *item ? item : NULL;
@@ -170,7 +175,7 @@ const char *config_text(const struct section *section, enum config_key key)
 {
     const struct vec *items = config_list(section, key);
 
-    return items->n ? items->at[0] : *keys[key].fallback ? keys[key].fallback : NULL;
+    return items->n ? items->at[0] : *keys[key].preset ? keys[key].preset : NULL;
 }
 
 bool config_flag(const struct section *section, enum config_key key)
@@ -186,9 +191,9 @@ struct log config_log(const struct config *config)
     const char *to = config_text(&config->settings, KEY_LOG_TO);
 
     return (struct log){
-        .level = streq(level, "off")     ? LOG_OFF
-                 : streq(level, "debug") ? LOG_DEBUG
-                                         : LOG_INFO,
-        .path = *to == '/' ? to : NULL,
+        .level = streq(level, "off")     ? LOG_LEVEL_OFF
+                 : streq(level, "debug") ? LOG_LEVEL_DEBUG
+                                         : LOG_LEVEL_INFO,
+        .destination = streq(to, "stderr") ? NULL : to,
     };
 }

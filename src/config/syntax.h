@@ -1,4 +1,4 @@
-/* INI text as people write it, for rule files and the built-in data alike. */
+/* INI text as people write it. */
 #pragma once
 
 #include "base/vec.h"

@@ -34,7 +34,8 @@ enum section {
 
 enum {
     SEGMENTS = 5,
-    DYNAMIC_ENTRIES = 18,
+    FIXED_ENTRIES = 18, /* of the dynamic section, besides DT_NEEDED */
+    NEED_SIZE = sizeof(Elf64_Verneed) + sizeof(Elf64_Vernaux),
     DEFINITION_SIZE = sizeof(Elf64_Verdef) + sizeof(Elf64_Verdaux),
     EXACT = 0x8000, /* on a needed version: no unversioned symbol will do */
 };
@@ -55,29 +56,34 @@ static const struct {
     [SLOTS] = {".got", SHT_PROGBITS, SHF_WRITE, 0, sizeof(Elf64_Addr)},
 };
 
+/* A version that the alias needs of a file. */
+struct need {
+    const char *file, *version;
+};
+
+struct jump {
+    const char *name;
+    size_t need;  /* the index of the version to which it goes */
+    bool foreign; /* it goes to a library that the target needs */
+};
+
 struct writer {
     struct arena *arena;
     const struct alias *alias;
-    struct vec jumps;    /* struct elf_symbol */
-    struct vec messages; /* one per guard */
-    struct vec defined;  /* version names; the first is the base, and index i + 1 refers to each */
-    struct vec needed;   /* version names, whose indexes follow those */
-    size_t symbol_count, offset[SECTIONS], size[SECTIONS], section_headers, strings_used;
+    const char *target_path; /* NULL without a target */
+    struct vec jumps;        /* struct jump */
+    struct vec messages;     /* one per guard */
+    struct vec defined; /* version names; the first is the base, and index i + 1 refers to each */
+    struct vec needs;   /* struct need, whose indexes follow those */
+    size_t mark;        /* the index of ALIAS_MARK */
+    size_t symbol_count, offset[SECTIONS], size[SECTIONS], section_headers;
+    size_t strings_used, text_used, defined_count;
     char *image;
 };
 
 static size_t round_up(size_t value, size_t alignment)
 {
     return (value + alignment - 1) / alignment * alignment;
-}
-
-static size_t position(const struct vec *names, const char *name)
-{
-    size_t i = 0;
-
-    while (!streq(names->at[i], name))
-        i++;
-    return i;
 }
 
 static void *section(const struct writer *w, enum section which)
@@ -109,40 +115,66 @@ bool alias_can_jump(const Elf64_Sym *symbol)
            ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
 }
 
-static bool wants_jump(const struct alias *alias, const struct elf_symbol *symbol)
+bool alias_can_filter(struct elf *provider, const char *function)
 {
+    return provider->soname && elf_default_version(provider, function);
+}
+
+static void add_jump(struct writer *w, const char *name, const char *file, const char *version)
+{
+    size_t index = 0;
+
+    vec_each(const struct need, need, &w->needs) {
+        if (need->file == file && need->version == version)
+            break;
+        index++;
+    }
+    if (index == w->needs.n)
+        vec_push(w->arena, &w->needs, arena_make(w->arena, struct need, file, version));
+    vec_push(w->arena, &w->jumps,
+             arena_make(w->arena, struct jump, name, index, file != w->target_path));
+}
+
+static void choose_jumps(struct writer *w)
+{
+    const struct alias *alias = w->alias;
+    struct vec exports = alias->version ? elf_exports(alias->target) : (struct vec){0};
+    struct vec taken = {0};
+
+    vec_extend(w->arena, &taken, &alias->guards);
+    vec_each(const struct alias_filter, filter, &alias->filters)
+        if (vec_add(w->arena, &taken, filter->function))
+            add_jump(w, filter->function,
+                     filter->provider == alias->target ? w->target_path : filter->provider->soname,
+                     elf_default_version(filter->provider, filter->function));
     /* A jump to an unversioned function would bind to itself. */
-    return alias_can_jump(symbol->raw) && symbol->version && !symbol->hidden &&
-           !vec_has(alias->guarded, symbol->name);
+    vec_each(const struct elf_symbol, symbol, &exports)
+        if (alias_can_jump(symbol->raw) && symbol->version && !symbol->hidden &&
+            !vec_has(&taken, symbol->name))
+            add_jump(w, symbol->name, w->target_path, symbol->version->name);
 }
 
 static void choose_contents(struct writer *w)
 {
     const struct alias *alias = w->alias;
-    struct vec versions = {0}, exports = {0};
+    struct vec versions = vec_of(w->arena, alias->version);
 
-    if (alias->version) {
-        vec_push(w->arena, &versions, alias->version);
-        exports = elf_exports(alias->target);
-    }
-    vec_push(w->arena, &versions, ALIAS_MARK);
-    if (alias->target)
-        vec_each(const struct elf_version, version, elf_versions(alias->target))
-            if (!version->file)
-                vec_add(w->arena, &versions, version->name);
     vec_push(w->arena, &w->defined, alias->soname);
+    if (!alias->target)
+        return;
+    vec_push(w->arena, &versions, ALIAS_MARK);
+    w->mark = 1 + versions.n;
+    vec_each(const struct elf_version, version, elf_versions(alias->target))
+        if (!version->file)
+            vec_add(w->arena, &versions, version->name);
     vec_extend(w->arena, &w->defined, &versions);
 
-    vec_each(const struct elf_symbol, symbol, &exports) {
-        if (wants_jump(alias, symbol)) {
-            vec_push(w->arena, &w->jumps, symbol);
-            vec_add(w->arena, &w->needed, symbol->version->name);
-        }
-    }
-    vec_each(const char, name, alias->guarded) {
+    w->target_path = alias->needed.at[0];
+    choose_jumps(w);
+    vec_each(const char, name, &alias->guards) {
         const char *message = text_format(
             w->arena, "cudashim: %s of %s was called, but differs in %s; stopping the program",
-            name, alias->soname, alias->target_path);
+            name, alias->soname, w->target_path);
 
         vec_push(w->arena, &w->messages,
                  text_format(w->arena, "%s\n", text_printable(w->arena, message)));
@@ -152,7 +184,7 @@ static void choose_contents(struct writer *w)
 static size_t lay_out(struct writer *w)
 {
     const struct alias *alias = w->alias;
-    size_t jumps = w->jumps.n, guards = alias->guarded->n;
+    size_t jumps = w->jumps.n, guards = alias->guards.n;
     size_t at = sizeof(Elf64_Ehdr) + SEGMENTS * sizeof(Elf64_Phdr);
 
     w->symbol_count = 1 + 2 * jumps + guards;
@@ -160,17 +192,19 @@ static size_t lay_out(struct writer *w)
     w->size[HASH] = (2 + 2 * w->symbol_count) * sizeof(uint32_t);
     w->size[VERSYM] = w->symbol_count * sizeof(Elf64_Versym);
     w->size[VERDEF] = w->defined.n * DEFINITION_SIZE;
-    w->size[VERNEED] = jumps ? sizeof(Elf64_Verneed) + w->needed.n * sizeof(Elf64_Vernaux) : 0;
+    w->size[VERNEED] = w->needs.n * NEED_SIZE;
     w->size[RELA] = jumps * sizeof(Elf64_Rela);
-    w->size[TEXT] = jumps * CODE_JUMP_SIZE + (guards + 1) * CODE_SIZE;
-    w->size[DYNAMIC] = DYNAMIC_ENTRIES * sizeof(Elf64_Dyn);
+    w->size[TEXT] = jumps * CODE_JUMP_SIZE + (alias->filters.n + guards + 1) * CODE_SIZE;
+    w->size[DYNAMIC] = (FIXED_ENTRIES + alias->needed.n) * sizeof(Elf64_Dyn);
     w->size[SLOTS] = jumps * sizeof(Elf64_Addr);
     w->size[STRINGS] = SECTIONS * sizeof(section_kinds[0].name) + strlen(alias->soname) + 1 +
-                       (alias->target_path ? strlen(alias->target_path) + 1 : 0) +
-                       strings_size(&w->defined) + strings_size(&w->needed) +
-                       strings_size(alias->guarded) + strings_size(&w->messages);
-    vec_each(const struct elf_symbol, symbol, &w->jumps)
-        w->size[STRINGS] += strlen(symbol->name) + 1;
+                       (alias->rpath ? strlen(alias->rpath) + 1 : 0) +
+                       strings_size(&alias->needed) + strings_size(&w->defined) +
+                       strings_size(&alias->guards) + strings_size(&w->messages);
+    vec_each(const struct jump, jump, &w->jumps)
+        w->size[STRINGS] += strlen(jump->name) + 1;
+    vec_each(const struct need, need, &w->needs)
+        w->size[STRINGS] += strlen(need->file) + strlen(need->version) + 2;
 
     for (enum section s = SYMBOLS; s < SECTIONS; s++) {
         w->offset[s] = round_up(at, s == DYNAMIC ? SEGMENT_ALIGNMENT : s == TEXT ? CODE_SIZE : 8);
@@ -180,38 +214,47 @@ static size_t lay_out(struct writer *w)
     return at + SECTIONS * sizeof(Elf64_Shdr);
 }
 
-/* Defines a function at code number `slot`, and returns its offset. */
-static size_t define(struct writer *w, size_t slot, uint32_t name, size_t version)
+/* Returns the offset of the next `size` bytes of code. */
+static size_t add_code(struct writer *w, size_t size)
 {
-    size_t jumps = slot < w->jumps.n ? slot : w->jumps.n, index = 1 + w->jumps.n + slot;
-    size_t at = w->offset[TEXT] + jumps * CODE_JUMP_SIZE + (slot - jumps) * CODE_SIZE;
+    w->text_used += size;
+    return w->offset[TEXT] + w->text_used - size;
+}
+
+/* Defines a function as the code from `at` to the end of what is written. */
+static void define(struct writer *w, uint32_t name, size_t version, size_t at)
+{
+    size_t index = 1 + w->jumps.n + w->defined_count++;
     uint32_t *buckets = (uint32_t *)section(w, HASH) + 2, *chains = buckets + w->symbol_count;
     uint32_t *bucket =
         &buckets[elf_sysv_hash((char *)section(w, STRINGS) + name) % w->symbol_count];
 
-    ((Elf64_Sym *)section(w, SYMBOLS))[index] =
-        (Elf64_Sym){name, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),           STV_DEFAULT, TEXT,
-                    at,   slot < w->jumps.n ? CODE_JUMP_SIZE : CODE_SIZE};
+    ((Elf64_Sym *)section(w, SYMBOLS))[index] = (Elf64_Sym){
+        name, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT, TEXT, at, add_code(w, 0) - at};
     ((Elf64_Versym *)section(w, VERSYM))[index] = (Elf64_Versym)version;
     chains[index] = *bucket;
     *bucket = (uint32_t)index;
-    return at;
 }
 
 static void write_jumps(struct writer *w)
 {
     for (size_t i = 0; i < w->jumps.n; i++) {
-        const struct elf_symbol *symbol = w->jumps.at[i];
-        uint32_t name = add_string(w, symbol->name);
-        size_t slot = w->offset[SLOTS] + i * sizeof(Elf64_Addr);
+        const struct jump *jump = w->jumps.at[i];
+        uint32_t name = add_string(w, jump->name);
+        size_t slot = w->offset[SLOTS] + i * sizeof(Elf64_Addr), at = add_code(w, 0);
 
         ((Elf64_Sym *)section(w, SYMBOLS))[1 + i] =
             (Elf64_Sym){.st_name = name, .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC)};
-        ((Elf64_Versym *)section(w, VERSYM))[1 + i] =
-            (Elf64_Versym)(w->defined.n + 1 + position(&w->needed, symbol->version->name));
+        ((Elf64_Versym *)section(w, VERSYM))[1 + i] = (Elf64_Versym)(w->defined.n + 1 + jump->need);
         ((Elf64_Rela *)section(w, RELA))[i] =
             (Elf64_Rela){slot, ELF64_R_INFO(1 + i, RELOCATION), 0};
-        code_jump(w->image, define(w, i, name, 2), slot);
+        vec_each(const struct alias_filter, filter, &w->alias->filters)
+            if (streq(filter->function, jump->name))
+                code_filter(w->image, add_code(w, CODE_SIZE), filter->argument, filter->value,
+                            filter->status);
+        code_jump(w->image, add_code(w, CODE_JUMP_SIZE), slot);
+        /* Index 2 is alias->version if there is one, and otherwise the mark. */
+        define(w, name, jump->foreign ? w->mark : 2, at);
     }
 }
 
@@ -223,23 +266,21 @@ static void write_jumps(struct writer *w)
 static void write_guards(struct writer *w)
 {
     const struct alias *alias = w->alias;
-    size_t stop = w->offset[TEXT] + w->size[TEXT] - CODE_SIZE;
-
-    /* The first name is the soname, which could be anything. */
-    size_t mark = 2 + position(&(struct vec){.at = w->defined.at + 1}, ALIAS_MARK);
+    size_t stop = add_code(w, CODE_SIZE);
 
     code_stop(w->image, stop);
-    for (size_t i = 0; i < alias->guarded->n; i++) {
-        const char *name = alias->guarded->at[i], *message = w->messages.at[i];
+    for (size_t i = 0; i < alias->guards.n; i++) {
+        const char *name = alias->guards.at[i], *message = w->messages.at[i];
         bool sealed = !elf_find(alias->target, name, alias->version);
-        size_t at = define(w, w->jumps.n + i, add_string(w, name), sealed ? mark : VER_NDX_GLOBAL);
+        size_t at = add_code(w, CODE_SIZE);
 
         code_guard(w->image, at, w->offset[STRINGS] + add_string(w, message), strlen(message),
                    stop);
+        define(w, add_string(w, name), sealed ? w->mark : VER_NDX_GLOBAL, at);
     }
 }
 
-static void write_versions(struct writer *w, uint32_t target)
+static void write_versions(struct writer *w)
 {
     for (size_t i = 0; i < w->defined.n; i++) {
         Elf64_Verdef *def = (void *)((char *)section(w, VERDEF) + i * DEFINITION_SIZE);
@@ -255,29 +296,29 @@ static void write_versions(struct writer *w, uint32_t target)
         };
         *(Elf64_Verdaux *)(def + 1) = (Elf64_Verdaux){add_string(w, w->defined.at[i]), 0};
     }
-    if (!w->jumps.n)
-        return;
+    for (size_t i = 0; i < w->needs.n; i++) {
+        const struct need *need = w->needs.at[i];
+        Elf64_Verneed *entry = (void *)((char *)section(w, VERNEED) + i * NEED_SIZE);
 
-    Elf64_Verneed *need = section(w, VERNEED);
-    Elf64_Vernaux *aux = (void *)(need + 1);
-
-    *need = (Elf64_Verneed){VER_NEED_CURRENT, (Elf64_Half)w->needed.n, target, sizeof(*need), 0};
-    /* Exact, or a preloaded wrapper that calls on through the alias would call itself. */
-    for (size_t i = 0; i < w->needed.n; i++)
-        aux[i] = (Elf64_Vernaux){
-            .vna_hash = elf_sysv_hash(w->needed.at[i]),
+        *entry = (Elf64_Verneed){VER_NEED_CURRENT, 1, add_string(w, need->file), sizeof(*entry),
+                                 i + 1 < w->needs.n ? NEED_SIZE : 0};
+        /* Exact, or a preloaded wrapper that calls on through the alias would call itself. */
+        *(Elf64_Vernaux *)(entry + 1) = (Elf64_Vernaux){
+            .vna_hash = elf_sysv_hash(need->version),
             .vna_other = (Elf64_Half)((w->defined.n + 1 + i) | EXACT),
-            .vna_name = add_string(w, w->needed.at[i]),
-            .vna_next = i + 1 < w->needed.n ? sizeof(*aux) : 0,
+            .vna_name = add_string(w, need->version),
         };
+    }
 }
 
-static void write_dynamic(struct writer *w, uint32_t target)
+static void write_dynamic(struct writer *w)
 {
     Elf64_Dyn *entry = section(w, DYNAMIC);
 
-    if (target)
-        *entry++ = (Elf64_Dyn){DT_NEEDED, {target}};
+    vec_each(const char, path, &w->alias->needed)
+        *entry++ = (Elf64_Dyn){DT_NEEDED, {add_string(w, path)}};
+    if (w->alias->rpath)
+        *entry++ = (Elf64_Dyn){DT_RPATH, {add_string(w, w->alias->rpath)}};
     if (!w->alias->anonymous)
         *entry++ = (Elf64_Dyn){DT_SONAME, {add_string(w, w->alias->soname)}};
     *entry++ = (Elf64_Dyn){DT_HASH, {w->offset[HASH]}};
@@ -291,7 +332,7 @@ static void write_dynamic(struct writer *w, uint32_t target)
     if (!w->jumps.n)
         return;
     *entry++ = (Elf64_Dyn){DT_VERNEED, {w->offset[VERNEED]}};
-    *entry++ = (Elf64_Dyn){DT_VERNEEDNUM, {1}};
+    *entry++ = (Elf64_Dyn){DT_VERNEEDNUM, {w->needs.n}};
     *entry++ = (Elf64_Dyn){DT_RELA, {w->offset[RELA]}};
     *entry++ = (Elf64_Dyn){DT_RELASZ, {w->size[RELA]}};
     *entry = (Elf64_Dyn){DT_RELAENT, {sizeof(Elf64_Rela)}};
@@ -343,8 +384,9 @@ static void write_headers(struct writer *w)
             .sh_offset = w->offset[s],
             .sh_size = w->size[s],
             .sh_link = w->size[s] ? section_kinds[s].link : 0,
-            .sh_info =
-                s == VERDEF ? (uint32_t)w->defined.n : s == SYMBOLS || (s == VERNEED && w->size[s]),
+            .sh_info = (uint32_t)(s == VERDEF    ? w->defined.n
+                                  : s == VERNEED ? w->needs.n
+                                                 : s == SYMBOLS),
             .sh_addralign = 8,
             .sh_entsize = section_kinds[s].entry_size,
         };
@@ -360,14 +402,13 @@ struct elf_span alias_write(struct arena *arena, const struct alias *alias)
 
     w.image = arena_alloc(arena, size);
 
-    uint32_t target = alias->target_path ? add_string(&w, alias->target_path) : 0;
     uint32_t *hash = section(&w, HASH);
 
     hash[0] = hash[1] = (uint32_t)w.symbol_count;
     write_jumps(&w);
     write_guards(&w);
-    write_versions(&w, target);
-    write_dynamic(&w, target);
+    write_versions(&w);
+    write_dynamic(&w);
     write_headers(&w);
     return (struct elf_span){w.image, size};
 }

@@ -9,18 +9,27 @@
 /* A version that every alias defines, and by which one is recognised. */
 #define ALIAS_MARK "CUDASHIM_ALIAS"
 
+/* One value of one argument that must not reach a function. The call returns `status` instead. */
+struct alias_filter {
+    const char *function;
+    unsigned argument, value, status; /* see code_filter */
+    struct elf *provider; /* the target or a library that it needs, for which alias_can_filter */
+};
+
 struct alias {
     const char *soname;
-    bool anonymous;          /* `soname` is only for messages */
-    const char *target_path; /* NULL for an object with no content at all */
-    struct elf *target;
+    bool anonymous;     /* `soname` is only for messages */
+    struct vec needed;  /* paths: the target's alone, or without a target any number */
+    const char *rpath;  /* may be NULL */
+    struct elf *target; /* NULL for an object that only needs others */
     /*
      * A version that the target lacks, or NULL. Each function that the target has under a version
      * gets one jump under this one. The target's other symbols are reached through the dependency.
      */
     const char *version;
     /* Functions that must not be reached. Calling one names it and exits with status 127. */
-    const struct vec *guarded;
+    struct vec guards;
+    struct vec filters; /* struct alias_filter */
 };
 
 /* Returns the object's bytes. */
@@ -31,3 +40,6 @@ const char *alias_target(struct elf *elf);
 
 /* Whether a symbol can stand under another version: a function can, data cannot. */
 bool alias_can_jump(const Elf64_Sym *symbol);
+
+/* Whether an alias can pass calls on to the provider's `function`, which takes a symbol version. */
+bool alias_can_filter(struct elf *provider, const char *function);

@@ -29,6 +29,20 @@ void code_jump(char *image, size_t at, size_t slot)
     put_relative(image, at, ENDBR64 "\xff\x25", slot); /* jmp *slot(%rip) */
 }
 
+void code_filter(char *image, size_t at, unsigned argument, unsigned value, unsigned status)
+{
+    /* cmp $value with %edi, %esi, %edx, %ecx, %r8d or %r9d */
+    static const char compare[][8] = {ENDBR64 "\x81\xff",     ENDBR64 "\x81\xfe",
+                                      ENDBR64 "\x81\xfa",     ENDBR64 "\x81\xf9",
+                                      ENDBR64 "\x41\x81\xf8", ENDBR64 "\x41\x81\xf9"};
+    size_t next = at + CODE_SIZE;
+
+    at = put(image, at, compare[argument - 1], value);
+    at = put_relative(image, at, "\x0f\x85", next); /* jne next */
+    at = put(image, at, "\xb8", status);            /* mov $status, %eax */
+    image[at] = '\xc3';                             /* ret */
+}
+
 void code_guard(char *image, size_t at, size_t text, size_t length, size_t stop)
 {
     at = put_relative(image, at, ENDBR64 "\x48\x8d\x35", text); /* lea text(%rip), %rsi */
@@ -70,6 +84,19 @@ void code_jump(char *image, size_t at, size_t slot)
         BTI_C, adrp(16, at + 4, slot),
         0xf9400210 | (uint32_t)(slot & 0xfff) / 8 << 10, /* ldr x16, [x16, :lo12:slot] */
         0xd61f0200,                                      /* br x16 */
+    };
+
+    memcpy(image + at, code, sizeof(code));
+}
+
+void code_filter(char *image, size_t at, unsigned argument, unsigned value, unsigned status)
+{
+    const uint32_t code[] = {
+        BTI_C,
+        0x7100001f | value << 10 | (argument - 1) << 5, /* cmp wN, value */
+        0x54000001 | (CODE_SIZE - 8) / 4 << 5,          /* b.ne next */
+        mov(0, status),
+        0xd65f03c0, /* ret */
     };
 
     memcpy(image + at, code, sizeof(code));

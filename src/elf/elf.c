@@ -15,27 +15,16 @@ const char *elf_name(const struct elf *elf, uint64_t offset)
     return elf_at(elf->strings, offset, 1, 1);
 }
 
-/* From the address in a dynamic entry to the end of its segment. */
-static struct elf_span locate(const struct elf *elf, const Elf64_Dyn *entry)
-{
-    uint64_t address = entry->d_un.d_ptr;
+/* Where a dynamic section's tables lie. */
+struct layout {
+    struct {
+        struct elf_span *span;
+        uint64_t address, size; /* `size` is UNSTATED for most */
+    } tables[9];
+    size_t count;
+};
 
-    if (!elf->file.data) {
-        /* glibc adds the bias in place, except to the version tables and in read-only sections. */
-        if (entry->d_tag == DT_VERDEF || entry->d_tag == DT_VERNEED || address < elf->bias)
-            address += elf->bias;
-        return (struct elf_span){(const char *)address, PTRDIFF_MAX};
-    }
-    for (size_t i = 0; i < elf->segment_count; i++) {
-        const Elf64_Phdr *segment = &elf->segments[i];
-        uint64_t offset = address - segment->p_vaddr;
-
-        if (segment->p_type == PT_LOAD && offset < segment->p_filesz)
-            return (struct elf_span){elf->file.data + segment->p_offset + offset,
-                                     segment->p_filesz - offset};
-    }
-    return (struct elf_span){0};
-}
+#define UNSTATED UINT64_MAX
 
 static struct elf_span *table_for(struct elf *elf, int64_t tag)
 {
@@ -63,41 +52,111 @@ static struct elf_span *table_for(struct elf *elf, int64_t tag)
     }
 }
 
-static bool shorten(struct elf_span *span, uint64_t size)
+static void read_flags(struct elf *elf, uint64_t flags)
 {
-    if (size > span->size)
-        return false;
-    span->size = size;
-    return true;
+    elf->executable |= (flags & DF_1_PIE) != 0;
+    elf->nodeflib = flags & DF_1_NODEFLIB;
+    elf->noopen = flags & DF_1_NOOPEN;
+    elf->binds_now = flags & DF_1_NOW;
 }
 
-static bool read_tables(struct elf *elf, struct elf_span dynamic)
+/* Returns false if the section has no end, or names more tables than there are. */
+static bool read_layout(struct elf *elf, struct elf_span dynamic, struct layout *layout)
 {
     uint64_t strings_size = 0, rela_size = 0, jmprel_size = 0;
     const Elf64_Dyn *entry;
 
+    layout->count = 0;
     for (size_t i = 0; (entry = elf_element(dynamic, i, Elf64_Dyn)) && entry->d_tag; i++) {
         struct elf_span *table = table_for(elf, entry->d_tag);
         uint64_t value = entry->d_un.d_val;
 
-        if (table)
-            *table = locate(elf, entry);
-        else if (entry->d_tag == DT_STRSZ)
+        if (table && layout->count == ARRAY_SIZE(layout->tables))
+            return false;
+        if (table) {
+            layout->tables[layout->count].span = table;
+            layout->tables[layout->count++].address = value;
+        } else if (entry->d_tag == DT_STRSZ) {
             strings_size = value;
-        else if (entry->d_tag == DT_RELASZ)
+        } else if (entry->d_tag == DT_RELASZ) {
             rela_size = value;
-        else if (entry->d_tag == DT_PLTRELSZ)
+        } else if (entry->d_tag == DT_PLTRELSZ) {
             jmprel_size = value;
-        else if (entry->d_tag == DT_FLAGS_1) {
-            elf->executable |= (value & DF_1_PIE) != 0;
-            elf->nodeflib = value & DF_1_NODEFLIB;
-            elf->binds_now = value & DF_1_NOW;
+        } else if (entry->d_tag == DT_RELACOUNT) {
+            elf->relative_count = value;
+        } else if (entry->d_tag == DT_FLAGS_1) {
+            read_flags(elf, value);
         }
     }
-    /* With its last byte zero, every offset within the string table starts a string. */
-    return entry && shorten(&elf->rela, rela_size) && shorten(&elf->jmprel, jmprel_size) &&
-           strings_size && shorten(&elf->strings, strings_size) &&
-           (!elf->file.data || !elf->strings.data[strings_size - 1]);
+    for (size_t i = 0; i < layout->count; i++) {
+        const struct elf_span *table = layout->tables[i].span;
+
+        layout->tables[i].size = table == &elf->strings  ? strings_size
+                                 : table == &elf->rela   ? rela_size
+                                 : table == &elf->jmprel ? jmprel_size
+                                                         : UNSTATED;
+    }
+    return entry;
+}
+
+/* Points the tables into an object that glibc has loaded. */
+static bool view_loaded(struct elf *elf, const Elf64_Dyn *dynamic)
+{
+    struct layout layout;
+
+    if (!read_layout(elf, (struct elf_span){(const char *)dynamic, PTRDIFF_MAX}, &layout))
+        return false;
+    for (size_t i = 0; i < layout.count; i++) {
+        struct elf_span *table = layout.tables[i].span;
+        uint64_t address = layout.tables[i].address, size = layout.tables[i].size;
+
+        /* glibc adds the bias in place, except to the version tables and in read-only sections. */
+        if (table == &elf->verdef || table == &elf->verneed || address < elf->bias)
+            address += elf->bias;
+        *table = (struct elf_span){(const char *)address, size == UNSTATED ? PTRDIFF_MAX : size};
+    }
+    return elf->strings.size;
+}
+
+/*
+ * Brings in the tables of one segment: from the first to the end of the last. A table of unstated
+ * size extends to the end of those. Returns false if one overruns the segment.
+ */
+static bool view_segment(const struct fs_source *file, const Elf64_Phdr *segment,
+                         const struct layout *layout)
+{
+    uint64_t begin = UINT64_MAX, last = 0, end = 0;
+    bool open_ended = false;
+
+    for (size_t i = 0; i < layout->count; i++) {
+        uint64_t at = layout->tables[i].address - segment->p_vaddr, size = layout->tables[i].size;
+
+        if (at >= segment->p_filesz || !size)
+            continue;
+        if (size != UNSTATED && size > segment->p_filesz - at)
+            return false;
+        if (size != UNSTATED && at + size > end)
+            end = at + size;
+        if (at >= last) {
+            last = at;
+            open_ended = size == UNSTATED;
+        }
+        begin = at < begin ? at : begin;
+    }
+    if (begin == UINT64_MAX)
+        return true;
+    end = open_ended ? segment->p_filesz : end;
+
+    const char *data = fs_view(file, segment->p_offset + begin, end - begin);
+
+    for (size_t i = 0; i < layout->count; i++) {
+        uint64_t at = layout->tables[i].address - segment->p_vaddr, size = layout->tables[i].size;
+
+        if (at < segment->p_filesz && size)
+            *layout->tables[i].span =
+                (struct elf_span){data + (at - begin), size == UNSTATED ? end - at : size};
+    }
+    return true;
 }
 
 static bool read_names(struct elf *elf, const Elf64_Dyn *entry)
@@ -105,7 +164,7 @@ static bool read_names(struct elf *elf, const Elf64_Dyn *entry)
     for (; entry->d_tag; entry++) {
         const char *name = elf_name(elf, entry->d_un.d_val);
 
-        if (entry->d_tag == DT_NEEDED)
+        if (entry->d_tag == DT_NEEDED || entry->d_tag == DT_FILTER)
             vec_push(elf->arena, &elf->needed, name);
         else if (entry->d_tag == DT_SONAME)
             elf->soname = name;
@@ -142,37 +201,64 @@ static enum elf_status check_header(struct elf_span file)
     return header->e_phentsize == sizeof(Elf64_Phdr) ? ELF_OK : ELF_MALFORMED;
 }
 
-enum elf_status elf_read(struct elf *elf, struct arena *arena, const void *data, size_t size)
+static bool read_dynamic(struct elf *elf, const struct fs_source *file, const Elf64_Phdr *segments,
+                         size_t count, const Elf64_Phdr *segment)
 {
-    *elf = (struct elf){.arena = arena, .file = {data, size}};
+    struct elf_span dynamic = {fs_view(file, segment->p_offset, segment->p_filesz),
+                               segment->p_filesz};
+    struct layout layout;
 
-    enum elf_status status = check_header(elf->file);
-    const Elf64_Ehdr *header = data;
-    struct elf_span dynamic = {0};
+    if (!read_layout(elf, dynamic, &layout))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_LOAD && !view_segment(file, &segments[i], &layout))
+            return false;
+    /* With its last byte zero, every offset within the string table starts a string. */
+    return elf->strings.size && !elf->strings.data[elf->strings.size - 1] &&
+           read_names(elf, (const void *)dynamic.data);
+}
 
+enum elf_status elf_read(struct elf *elf, const struct fs_source *file)
+{
+    enum {
+        HEAD_SIZE = sizeof(Elf64_Ehdr) + 14 * sizeof(Elf64_Phdr) /* as a rule, all the headers */
+    };
+    const struct elf blank = {.arena = file->arena, .file_size = file->size};
+    size_t head_size = file->size < HEAD_SIZE ? file->size : HEAD_SIZE;
+    struct elf_span head = {fs_view(file, 0, head_size), head_size};
+    enum elf_status status = check_header(head);
+
+    *elf = blank;
     if (status != ELF_OK)
         return status;
-    elf->executable = header->e_type == ET_EXEC;
-    elf->segments = elf_at(elf->file, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), 8);
-    if (!elf->segments)
+
+    const Elf64_Ehdr *header = (const void *)head.data;
+    size_t count = header->e_phnum, size = count * sizeof(Elf64_Phdr);
+
+    if (!fs_spans(file, header->e_phoff, size) || header->e_phoff % 8)
         return ELF_TRUNCATED;
-    elf->segment_count = header->e_phnum;
 
-    for (size_t i = 0; i < elf->segment_count; i++) {
-        const Elf64_Phdr *segment = &elf->segments[i];
-        const char *bytes = elf_at(elf->file, segment->p_offset, segment->p_filesz, 1);
+    const Elf64_Phdr *segments = elf_at(head, header->e_phoff, size, 8), *dynamic = NULL;
 
+    if (!segments)
+        segments = (const void *)fs_view(file, header->e_phoff, size);
+    elf->executable = header->e_type == ET_EXEC;
+    elf->executable_stack = ELF_MACHINE == EM_X86_64; /* Unless it says otherwise. */
+    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+        if (segment->p_type == PT_GNU_STACK)
+            elf->executable_stack = segment->p_flags & PF_X;
         if (!segment->p_filesz || (segment->p_type != PT_LOAD && segment->p_type != PT_DYNAMIC))
             continue;
-        if (!bytes) /* glibc would map it and die of SIGBUS. */
+        /* glibc would map it and die of SIGBUS. */
+        if (!fs_spans(file, segment->p_offset, segment->p_filesz))
             return ELF_TRUNCATED;
         if (segment->p_type == PT_DYNAMIC)
-            dynamic = (struct elf_span){bytes, segment->p_filesz};
+            dynamic = segment;
     }
-    if (!dynamic.data)
+    if (!dynamic)
         return ELF_STATIC;
-    if (!read_tables(elf, dynamic) || !read_names(elf, (const void *)dynamic.data)) {
-        *elf = (struct elf){.arena = arena, .file = {data, size}};
+    if (!read_dynamic(elf, file, segments, count, dynamic)) {
+        *elf = blank;
         return ELF_MALFORMED;
     }
     return elf->executable && !elf->needed.n ? ELF_STATIC : ELF_OK;
@@ -181,8 +267,7 @@ enum elf_status elf_read(struct elf *elf, struct arena *arena, const void *data,
 void elf_view(struct elf *elf, struct arena *arena, uintptr_t bias, const Elf64_Dyn *dynamic)
 {
     *elf = (struct elf){.arena = arena, .bias = bias};
-    if (!read_tables(elf, (struct elf_span){(const char *)dynamic, PTRDIFF_MAX}) ||
-        !read_names(elf, dynamic))
+    if (!view_loaded(elf, dynamic) || !read_names(elf, dynamic))
         *elf = (struct elf){.arena = arena};
 }
 
@@ -218,10 +303,17 @@ bool elf_loaded_has(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag, const
 {
     struct elf elf = {.bias = bias};
 
-    if (!dynamic || !read_tables(&elf, (struct elf_span){(const char *)dynamic, PTRDIFF_MAX}))
+    if (!dynamic || !view_loaded(&elf, dynamic))
         return false;
     for (; dynamic->d_tag; dynamic++)
         if (dynamic->d_tag == tag && streq(elf.strings.data + dynamic->d_un.d_val, name))
             return true;
     return false;
+}
+
+bool elf_loaded_imports(uintptr_t bias, const Elf64_Dyn *dynamic, const char *name)
+{
+    struct elf elf = {.bias = bias, .executable = true};
+
+    return view_loaded(&elf, dynamic) && elf_imports_name(&elf, name);
 }

@@ -6,14 +6,18 @@
 
 #include <elf.h>
 
-#include "base/vec.h"
+#include "base/fs.h"
 
 #if defined(__x86_64__) && defined(__LP64__)
 #define ELF_MACHINE EM_X86_64
 #define ELF_ARCH "x86_64"
+#define ELF_IS_ADDRESS(type)                                                                       \
+    ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
 #elif defined(__aarch64__) && defined(__AARCH64EL__)
 #define ELF_MACHINE EM_AARCH64
 #define ELF_ARCH "aarch64"
+#define ELF_IS_ADDRESS(type)                                                                       \
+    ((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || (type) == R_AARCH64_ABS64)
 #else
 #error "cudashim supports x86-64 and little-endian aarch64"
 #endif
@@ -43,17 +47,16 @@ struct elf_version {
 
 struct elf {
     struct arena *arena;
-    struct elf_span file; /* empty for a loaded object */
+    size_t file_size; /* 0 for a loaded object */
     const char *soname, *rpath, *runpath;
-    struct vec needed;
+    struct vec needed; /* DT_NEEDED and DT_FILTER: all that must load with it */
     bool executable;
-    bool nodeflib;
-    bool binds_now;
+    bool executable_stack;
+    bool nodeflib, noopen, binds_now; /* DF_1_NODEFLIB, DF_1_NOOPEN, DF_1_NOW */
 
     /* Private. */
     uintptr_t bias;
-    const Elf64_Phdr *segments;
-    size_t segment_count;
+    size_t relative_count;
     struct elf_span strings, symbols, versym, gnu_hash, sysv_hash, verdef, verneed, rela, jmprel;
     struct vec versions;
     bool versions_read;
@@ -66,8 +69,8 @@ struct elf_symbol {
     bool hidden; /* not the default version of its name */
 };
 
-/* `data` is 8-byte aligned and outlives `elf`. */
-enum elf_status elf_read(struct elf *elf, struct arena *arena, const void *data, size_t size);
+/* Reads or maps only the headers and dynamic tables, which is a small part of a CUDA library. */
+enum elf_status elf_read(struct elf *elf, const struct fs_source *file);
 
 /* Views an object that glibc has loaded, given its link map's l_addr and l_ld. */
 void elf_view(struct elf *elf, struct arena *arena, uintptr_t bias, const Elf64_Dyn *dynamic);
@@ -75,6 +78,10 @@ void elf_view(struct elf *elf, struct arena *arena, uintptr_t bias, const Elf64_
 /* Whether such an object has `name` as its DT_SONAME or a DT_NEEDED. Allocates nothing. */
 bool elf_loaded_has(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag, const char *name);
 
+/* Whether such an object imports `name`. Allocates nothing. */
+bool elf_loaded_imports(uintptr_t bias, const Elf64_Dyn *dynamic, const char *name);
+
+/* What is wrong with the file, to follow "is"; NULL for ELF_OK. */
 const char *elf_status_text(enum elf_status status);
 
 /* Whether `file` is the file from which `loaded` came, going by their dynamic strings. */
@@ -88,16 +95,24 @@ bool elf_defines_version(struct elf *elf, const char *name);
 /* The definition to which glibc would bind `name` at `version` (NULL: unversioned), or NULL. */
 const Elf64_Sym *elf_find(struct elf *elf, const char *name, const char *version);
 
+/* The version under which it exports `name` by default; NULL if it has none, or no such symbol. */
+const char *elf_default_version(struct elf *elf, const char *name);
+
+/* Where a loaded object has one of its own symbols. */
+static inline const void *elf_address(const struct elf *elf, const Elf64_Sym *symbol)
+{
+    return (const void *)(elf->bias + symbol->st_value);
+}
+
 /* Lists of struct elf_symbol: what it must be given (weak references aside), and what it offers. */
 struct vec elf_imports(struct elf *elf);
 struct vec elf_exports(struct elf *elf);
 
-/*
- * For each place where the file's constant data holds `prefix`, appends the printable text from
- * there on, up to 64 bytes. Of more than 64 MiB of data, the first and last 32 are read.
- * The data must be a mapping of a file.
- */
-void elf_strings(const struct elf *elf, const char *prefix, struct vec *found);
+/* Whether it must be given `name`. Allocates nothing. */
+bool elf_imports_name(const struct elf *elf, const char *name);
+
+/* The addresses of the slots in which a loaded object keeps the function `name` that it imports. */
+struct vec elf_import_slots(struct elf *elf, const char *name);
 
 /* The one range test: `size` bytes at `offset`, if they lie within the span and are aligned. */
 const void *elf_at(struct elf_span span, uint64_t offset, uint64_t size, size_t alignment);

@@ -1,77 +1,67 @@
-/* The strings among an object's constant data. */
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "base/text.h"
-#include "elf/elf.h"
+#include "elf/strings.h"
 
 enum {
-    LONGEST = 64,
-    WINDOW = 4 << 20,
-    HALF_LIMIT = 32 << 20,
+    WINDOW = 32 * 1024 /* stays in the processor's cache between the read and the scan */
 };
 
-/* .rodata, which leaves out the device code that makes CUDA binaries large; else the file. */
-static struct elf_span constant_data(const struct elf *elf)
+struct range {
+    uint64_t offset, size;
+};
+
+static struct range constant_data(const struct fs_source *file)
 {
-    const Elf64_Ehdr *header = (const void *)elf->file.data;
-    const Elf64_Shdr *sections =
-        elf_at(elf->file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), 8);
+    const struct range whole = {0, file->size};
+    Elf64_Ehdr header;
 
-    if (!sections || header->e_shstrndx >= header->e_shnum)
-        return elf->file;
-    for (const Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++) {
-        const char *name =
-            elf_at(elf->file, sections[header->e_shstrndx].sh_offset + section->sh_name,
-                   sizeof(".rodata"), 1);
-        const char *data = elf_at(elf->file, section->sh_offset, section->sh_size, 1);
+    if (!fs_spans(file, 0, sizeof(header)))
+        return whole;
+    fs_copy(file, 0, sizeof(header), (char *)&header);
 
-        if (name && data && memcmp(name, ".rodata", sizeof(".rodata")) == 0)
-            return (struct elf_span){data, section->sh_size};
+    size_t size = header.e_shnum * sizeof(Elf64_Shdr);
+
+    if (!fs_spans(file, header.e_shoff, size) || header.e_shstrndx >= header.e_shnum)
+        return whole;
+
+    /* Copied, since a tool that edits the file may leave the table unaligned. */
+    Elf64_Shdr *sections = arena_take(file->arena, size);
+
+    fs_copy(file, header.e_shoff, size, (char *)sections);
+
+    const Elf64_Shdr *table = &sections[header.e_shstrndx];
+
+    if (!fs_spans(file, table->sh_offset, table->sh_size))
+        return whole;
+
+    struct elf_span names = {fs_view(file, table->sh_offset, table->sh_size), table->sh_size};
+
+    for (const Elf64_Shdr *section = sections; section < sections + header.e_shnum; section++) {
+        const char *name = elf_at(names, section->sh_name, sizeof(".rodata"), 1);
+
+        if (name && memcmp(name, ".rodata", sizeof(".rodata")) == 0 &&
+            fs_spans(file, section->sh_offset, section->sh_size))
+            return (struct range){section->sh_offset, section->sh_size};
     }
-    return (struct elf_span){elf->file.data, 0};
+    return (struct range){0, 0};
 }
 
-/* Drops pages from the resident set. They come back from the file if read again. */
-static void release(const char *begin, const char *end)
+static size_t least(uint64_t a, uint64_t b)
 {
-    uintptr_t mask = (uintptr_t)getpagesize() - 1, first = ((uintptr_t)begin + mask) & ~mask;
-
-    madvise((void *)first, ((uintptr_t)end & ~mask) - first, MADV_DONTNEED);
+    return a < b ? a : b;
 }
 
-static void scan(const struct elf *elf, const char *at, const char *end, const char *prefix,
-                 struct vec *found)
+void elf_strings(const struct fs_source *file, elf_strings_visitor *visit, void *context)
 {
-    size_t prefix_length = strlen(prefix);
+    struct range data = constant_data(file);
+    char *buffer = arena_take(file->arena, 1 + least(data.size, WINDOW) + ELF_STRINGS_MARGIN);
 
-    while (at < end) {
-        const char *window = at, *stop = end - at > WINDOW + LONGEST ? at + WINDOW : end;
-        const char *reach = stop == end ? end : stop + prefix_length - 1;
+    buffer[0] = '\0';
+    for (uint64_t done = 0; done < data.size; done += WINDOW) {
+        size_t size = least(data.size - done, WINDOW);
+        size_t filled = least(data.size - done, size + ELF_STRINGS_MARGIN);
 
-        while ((at = memmem(at, (size_t)(reach - at), prefix, prefix_length))) {
-            size_t length = 0;
-
-            while (length < LONGEST && at + length < end && at[length] > ' ' && at[length] <= '~')
-                length++;
-            vec_push(elf->arena, found, text_slice(elf->arena, at, length));
-            at += prefix_length;
-        }
-        if (stop - window >= WINDOW / 2)
-            release(window, stop);
-        at = stop;
-    }
-}
-
-void elf_strings(const struct elf *elf, const char *prefix, struct vec *found)
-{
-    struct elf_span data = constant_data(elf);
-    const char *end = data.data + data.size;
-
-    if (data.size / 2 <= HALF_LIMIT) {
-        scan(elf, data.data, end, prefix, found);
-    } else {
-        scan(elf, data.data, data.data + HALF_LIMIT, prefix, found);
-        scan(elf, end - HALF_LIMIT, end, prefix, found);
+        fs_copy(file, data.offset + done, filled, buffer + 1);
+        memset(buffer + 1 + filled, 0, size + ELF_STRINGS_MARGIN - filled);
+        visit(context, buffer + 1, size);
+        buffer[0] = buffer[size];
     }
 }

@@ -17,8 +17,7 @@ static bool add_version(struct elf *elf, struct elf_version version)
 {
     if (!version.name || elf->versions.n > VERSYM_INDEX)
         return false;
-    vec_push(elf->arena, &elf->versions,
-             memcpy(arena_take(elf->arena, sizeof(version)), &version, sizeof(version)));
+    vec_push(elf->arena, &elf->versions, arena_dup(elf->arena, &version, sizeof(version)));
     return true;
 }
 
@@ -204,6 +203,16 @@ const Elf64_Sym *elf_find(struct elf *elf, const char *name, const char *version
     return table ? find_gnu(elf, table, name, version) : find_sysv(elf, name, version);
 }
 
+const char *elf_default_version(struct elf *elf, const char *name)
+{
+    const Elf64_Sym *raw = elf_find(elf, name, NULL);
+    struct elf_symbol symbol = {0};
+
+    if (raw)
+        read_symbol_version(elf, (uint64_t)(raw - (const Elf64_Sym *)elf->symbols.data), &symbol);
+    return symbol.version && !symbol.hidden ? symbol.version->name : NULL;
+}
+
 static uint64_t highest_relocated(struct elf_span relocations, uint64_t highest)
 {
     const Elf64_Rela *rela;
@@ -241,19 +250,63 @@ static struct vec list_symbols(struct elf *elf, uint64_t count, bool (*wanted)(c
         if (!wanted(symbol.raw))
             continue;
         read_symbol_version(elf, index, &symbol);
-        vec_push(elf->arena, &symbols,
-                 memcpy(arena_take(elf->arena, sizeof(symbol)), &symbol, sizeof(symbol)));
+        vec_push(elf->arena, &symbols, arena_dup(elf->arena, &symbol, sizeof(symbol)));
     }
     return symbols;
 }
 
-struct vec elf_imports(struct elf *elf)
+/* A library's imports precede its hashed symbols, which spares reading those. */
+static uint64_t imports_end(const struct elf *elf)
 {
     const struct gnu_table *table = gnu_table(elf);
-    /* A library's imports precede its hashed symbols, which spares reading those. */
-    bool precede = table && table->first_symbol > 1 && !elf->executable;
 
-    return list_symbols(elf, precede ? table->first_symbol : symbol_count(elf), is_import);
+    return table && table->first_symbol > 1 && !elf->executable ? table->first_symbol
+                                                                : symbol_count(elf);
+}
+
+struct vec elf_imports(struct elf *elf)
+{
+    return list_symbols(elf, imports_end(elf), is_import);
+}
+
+/* The index of the undefined symbol `name`, or 0. */
+static uint64_t find_undefined(const struct elf *elf, const char *name)
+{
+    uint64_t end = imports_end(elf);
+    struct elf_symbol symbol;
+
+    for (uint64_t index = 1; index < end && read_symbol(elf, index, &symbol); index++)
+        if (symbol.raw->st_shndx == SHN_UNDEF && *symbol.name == *name && streq(symbol.name, name))
+            return index;
+    return 0;
+}
+
+bool elf_imports_name(const struct elf *elf, const char *name)
+{
+    return find_undefined(elf, name);
+}
+
+static void add_slots(struct elf *elf, struct elf_span relocations, size_t first, uint64_t index,
+                      struct vec *slots)
+{
+    const Elf64_Rela *rela;
+
+    for (size_t i = first; (rela = elf_element(relocations, i, Elf64_Rela)); i++)
+        if (ELF64_R_SYM(rela->r_info) == index && !rela->r_addend &&
+            ELF_IS_ADDRESS(ELF64_R_TYPE(rela->r_info)))
+            vec_push(elf->arena, slots, (void *)(elf->bias + rela->r_offset));
+}
+
+struct vec elf_import_slots(struct elf *elf, const char *name)
+{
+    uint64_t index = find_undefined(elf, name);
+    struct vec slots = {0};
+
+    if (index) {
+        add_slots(elf, elf->jmprel, 0, index, &slots);
+        add_slots(elf, elf->rela, elf->relative_count, index, &slots);
+    }
+    return slots;
 }
 
 struct vec elf_exports(struct elf *elf)

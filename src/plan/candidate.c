@@ -1,126 +1,26 @@
 /* Judges one copy as the answer to one need. */
 #include "base/text.h"
-#include "plan/planner.h"
-#include "search/driver.h"
+#include "plan/problems.h"
+#include "plan/shortlist.h"
+#include "plan/siblings.h"
 #include "search/flaw.h"
 #include "search/loader.h"
-#include "search/package.h"
 
 enum {
     MAX_ATTEMPTS = 2000, /* candidates that need candidates could multiply */
-    MAX_NESTING = 16,    /* keeps the planner within a small thread stack */
+    MAX_NESTING = 16,    /* bounds the planner's stack */
 };
 
-/* What costs nothing to reach comes first: what is loaded, or will be, or what glibc would find. */
-static struct vec present_copies(struct planner *p, const struct need *need,
-                                 const struct query *query)
-{
-    struct vec objects = {0}, present = {0};
-
-    vec_extend(p->arena, &objects, &p->snapshot->loaded);
-    vec_each(const struct node, node, &p->closure->nodes)
-        if (!node->object->loaded && node != need->edge->to)
-            vec_push(p->arena, &objects, node->object);
-    if (!query->any_version && !streq(query->name->full, need->edge->name)) {
-        struct object *found =
-            edge_search(p->machine, p->snapshot,
-                        &(struct edge){.from = need->edge->from, .name = query->name->full});
-
-        if (found)
-            vec_push(p->arena, &objects, found);
-    }
-    vec_each(struct object, object, &objects) {
-        const char *soname = object->elf->soname ? object->elf->soname : path_base(object->path);
-
-        if (text_after(soname, query->name->stem) && copies_wanted(p->machine, query, object) &&
-            !(query->any_version && alias_target(object->elf)) &&
-            /* Another wheel's private copy may lack its parts, and is no nearer than it lies. */
-            !object_name(p->machine, object)->hashed)
-            vec_push(p->arena, &present, object);
-    }
-    return present;
-}
-
-static unsigned preferred_generation(const struct query *query)
-{
-    return evidence_generation(query->context, query->needer);
-}
-
-struct candidates *candidates_begin(struct planner *p, const struct need *need,
-                                    const struct libname *name, bool any_version)
-{
-    struct candidates *c = arena_new(p->arena, struct candidates);
-    struct query *query = &c->copies.query;
-    struct vec siblings = siblings_settled(p, need, need->name);
-
-    c->planner = p;
-    c->copies = (struct copies){.machine = p->machine, .snapshot = p->snapshot};
-    *query = (struct query){
-        .name = name,
-        .any_version = any_version,
-        .needer = need->evidence,
-        .needer_dirs = edge_dirs(p->snapshot, need->edge),
-        .generation = preferred_generation,
-        .context = p,
-    };
-    if (need->edge->from && need->edge->from->supplied && !need->name->library)
-        vec_push(p->arena, &siblings, need->edge->from->object);
-    vec_each(struct object, sibling, &siblings)
-        vec_add(p->arena, &query->given,
-                path_dir(p->arena, fs_follow(p->arena, object_real_path(sibling))));
-    c->present = present_copies(p, need, query);
-    vec_extend(p->arena, &c->copies.seen, &c->present);
-    return c;
-}
-
-const struct copy *candidates_next(struct candidates *c)
-{
-    if (c->next_present == c->present.n)
-        return copies_next(&c->copies);
-
-    struct copy *copy = arena_new(c->planner->arena, struct copy);
-
-    copy->object = c->present.at[c->next_present++];
-    copy->name = object_name(c->planner->machine, copy->object);
-    copy->tier = TIER_COUNT;
-    return copy;
-}
-
-static void record(struct planner *p, const struct need *need, const struct copy *copy,
-                   const char *reason)
-{
-    struct verdict *verdict = arena_new(p->arena, struct verdict);
-    const char *place = copy->object->loaded       ? "loaded"
-                        : copy->tier == TIER_COUNT ? "found by the loader"
-                                                   : places_tier_name(copy->tier);
-
-    *verdict = (struct verdict){need->edge->name, copy->object, place, reason};
-    vec_push(p->arena, &p->plan->verdicts, verdict);
-}
-
-bool candidate_reject(struct planner *p, struct need *need, const struct copy *copy,
-                      enum weight weight, const char *reason)
-{
-    record(p, need, copy, reason);
-    if ((int)weight <= need->weight)
-        return false;
-    need->weight = (int)weight;
-    need->refusal.candidate = copy->object;
-    need->refusal.reason = reason;
-    need->refusal.quiet = weight == WEIGHT_IRRELEVANT && !need->edge->from;
-    return true;
-}
-
-/* Why the table or the settings forbid crossing to `copy` whatever it exports, or NULL. */
+/* Why the table or the machine forbids the step whatever its target exports, or NULL. */
 static const char *forbidden(struct planner *p, const struct step *step)
 {
-    const struct abi_pair *pair = step->pair;
-
-    if (pair && pair->policy == ABI_NEVER)
-        return text_format(p->arena, "incompatible ABI (%s)", pair->reason);
-    if (pair && pair->policy == ABI_UNKNOWN && step->rung != RUNG_RULE)
-        return "its ABI has not been compared";
-    return NULL;
+    if (!step->pair)
+        return NULL;
+    if (step->pair->policy == ABI_NEVER)
+        return text_format(p->arena, "incompatible ABI (%s)", step->pair->reason);
+    return step->rung == RUNG_NEWER_MAJOR
+               ? flaw_too_new(p->machine, p->s->process, step->target, EVERY_GPU)
+               : NULL;
 }
 
 /* Why crossing takes a rule, or NULL. */
@@ -128,6 +28,8 @@ static const char *needs_consent(struct planner *p, const struct step *step)
 {
     if (!step->pair || step->rung == RUNG_RULE)
         return NULL;
+    if (step->pair->policy == ABI_UNKNOWN)
+        return "its ABI has not been compared";
     if (step->pair->policy == ABI_OPT_IN)
         return text_format(p->arena, "not substituted by default (%s)", step->pair->reason);
     return config_flag(&machine_config(p->machine)->settings, KEY_SUBSTITUTE) ? NULL
@@ -153,12 +55,32 @@ static const char *version_to_add(struct planner *p, const struct step *step)
     return elf_defines_version(target, step->soname->soname) ? NULL : step->soname->soname;
 }
 
+/* Keeps callers from what differs in `provider`, which is NULL if it is not among the plan's files.
+ */
+static void add_guards(struct planner *p, struct step *step, const struct abi_pair *pair,
+                       struct elf *provider)
+{
+    bool own = provider == step->target->elf;
+
+    vec_each(const char, function, &pair->changed)
+        if (own || !provider || elf_find(provider, function, NULL))
+            vec_add(p->arena, &step->guards, function);
+    vec_each(const struct alias_filter, row, &pair->filters) {
+        struct alias_filter *filter = arena_dup(p->arena, row, sizeof(*row));
+
+        filter->provider = provider;
+        if (provider && alias_can_filter(provider, row->function))
+            vec_push(p->arena, &step->filters, filter);
+        else if (!provider || elf_find(provider, row->function, NULL))
+            vec_add(p->arena, &step->guards, row->function);
+    }
+}
+
 /* dlsym on a library's handle also searches what it needs, such as its siblings. */
-static void choose_guards(struct planner *p, struct step *step)
+static void guard_siblings(struct planner *p, struct step *step)
 {
     struct catalog *catalog = &p->machine->catalog;
 
-    vec_extend(p->arena, &step->guards, &step->pair->changed);
     vec_each(const char, needed, &step->target->elf->needed) {
         const struct libname *sibling = catalog_name(catalog, needed);
 
@@ -166,29 +88,29 @@ static void choose_guards(struct planner *p, struct step *step)
             continue;
 
         const struct libname *old = catalog_compose(catalog, sibling->stem, step->soname->version);
-        const struct abi_pair *pair = abi_find(catalog, old, sibling);
         const struct edge *edge = map_get(&p->closure->resolved, needed);
+        const struct object *provider =
+            edge ? edge->to->object : loader_loaded(p->s->process, needed, false);
 
-        vec_each(const char, function, &pair->changed)
-            if (!edge || elf_find(edge->to->object->elf, function, NULL))
-                vec_add(p->arena, &step->guards, function);
+        add_guards(p, step, abi_find(catalog, old, sibling), provider ? provider->elf : NULL);
     }
 }
 
 static const char *describe_failure(struct planner *p, const struct step *step,
                                     const struct refusal *failure)
 {
-    const char *why = failure->reason ? failure->reason : "not found";
+    const struct problem *problem = &failure->problem;
+    const char *name = problem->edge->name, *why = failure->reason ? failure->reason : "not found";
 
-    if (failure->problem && failure->found == step->target)
-        return failure->problem;
-    if (failure->problem)
-        return text_format(p->arena, "needs %s, and %s %s", failure->name,
-                           object_real_path(failure->found), failure->problem);
+    if (problem->text && problem->found == step->target)
+        return problem->text;
+    if (problem->text)
+        return text_format(p->arena, "needs %s, and %s %s", name, object_real_path(problem->found),
+                           problem->text);
     if (failure->candidate)
-        return text_format(p->arena, "needs %s, and not %s: %s", failure->name,
-                           failure->candidate->path, why);
-    return text_format(p->arena, "needs %s: %s", failure->name, why);
+        return text_format(p->arena, "needs %s, and not %s: %s", name, failure->candidate->path,
+                           why);
+    return text_format(p->arena, "needs %s: %s", name, why);
 }
 
 /* Adds the step and completes the plan below it. Returns why that cannot be done, or NULL. */
@@ -197,9 +119,11 @@ static const char *attempt(struct planner *p, struct step *step, struct refusal 
     if (++p->attempts > MAX_ATTEMPTS || p->nesting >= MAX_NESTING)
         return "past the limit on candidates that need further candidates";
     vec_push(p->arena, &p->plan->steps, step);
-    p->closure = closure_build(p->machine, p->snapshot, &p->plan->steps);
-    if (step->pair)
+    p->closure = closure_build(p->s, &p->plan->steps);
+    if (step->pair) {
         step->version = version_to_add(p, step);
+        add_guards(p, step, step->pair, step->target->elf);
+    }
 
     p->nesting++;
     bool complete = plan_complete(p, step, failure);
@@ -208,10 +132,10 @@ static const char *attempt(struct planner *p, struct step *step, struct refusal 
     if (!complete)
         return describe_failure(p, step, failure);
     if (step->pair)
-        choose_guards(p, step);
-    if (p->snapshot->no_alias && step_needs_alias(step))
+        guard_siblings(p, step);
+    if (p->s->request->no_alias && step_needs_alias(step))
         return text_format(p->arena, "needs an alias, which cannot be made: %s",
-                           p->snapshot->no_alias);
+                           p->s->request->no_alias);
     return NULL;
 }
 
@@ -224,19 +148,17 @@ static struct step *make_step(struct planner *p, const struct need *need, const 
         !streq(copy->name->soname, need->name->soname) &&
         !(catalog_is_link_name(need->name) && copy->name->library == need->name->library);
 
-    *step = (struct step){
-        .name = edge->name,
-        .soname = need->name,
-        .target = copy->object,
-        .needer = need->refusal.needer,
-        .replaces = need->refusal.found,
-        .rung = rung,
-        .pair = crosses ? abi_find(&p->machine->catalog, need->name, copy->name) : NULL,
-        .basis =
-            rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis,
-        .enforced = need->refusal.kind == PROBLEM_TOO_OLD,
-        .linked = edge->from || (p->snapshot->unwatched && !strchr(edge->name, '/')),
-    };
+    step->name = edge->name;
+    step->soname = need->name;
+    step->target = copy->object;
+    step->problem = need->refusal.problem;
+    step->asker = need->refusal.asker.name;
+    step->rung = rung;
+    step->pair = crosses ? abi_find(&p->machine->catalog, need->name, copy->name) : NULL;
+    step->basis =
+        rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis;
+    step->passed_over = need->passed_over;
+    step->linked = edge->from || (p->s->request->direct && !strchr(edge->name, '/'));
     return step;
 }
 
@@ -244,7 +166,8 @@ static struct step *make_step(struct planner *p, const struct need *need, const 
 static const char *excluded(struct planner *p, const struct need *need, struct object *target)
 {
     const char *soname = target->elf->soname;
-    struct object *twin = soname && !target->loaded ? loader_loaded(p->snapshot, soname) : NULL;
+    struct object *twin =
+        soname && !target->loaded ? loader_loaded(p->s->process, soname, false) : NULL;
     const char *reason = flaw_lacking(p->arena, target, config_list(need->rule, KEY_REQUIRE));
 
     if (reason || (reason = problems_too_old(p, need->rule, target, false)))
@@ -252,37 +175,38 @@ static const char *excluded(struct planner *p, const struct need *need, struct o
     if (twin && !fs_same(p->arena, object_real_path(twin), target->path))
         return text_format(p->arena, "another copy is loaded: %s", object_real_path(twin));
     vec_each(const struct step, step, &p->plan->steps)
-        if (soname && step->target->elf != target->elf && step->target->elf->soname &&
-            streq(step->target->elf->soname, soname))
+        if (soname && step->target->elf != target->elf && object_has_soname(step->target, soname))
             return text_format(p->arena, "another copy is planned: %s", step->target->path);
-    return siblings_objection(p, need, target);
+    return NULL;
 }
 
-/* Out of line, so that only what the recursion needs stays on the stack. */
-__attribute__((noinline)) static struct step *vet(struct planner *p, struct need *need,
-                                                  const struct copy *copy, enum rung rung)
+/* The checks that need no closure. Returns the step to attempt, or NULL. */
+static struct step *vet(struct planner *p, struct need *need, const struct copy *copy,
+                        enum rung rung)
 {
-    const char *reason = flaw_find(p->machine, p->snapshot, copy);
+    const char *reason = flaw_find(p->machine, p->s->process, copy);
 
     /* Without a kernel driver it would only make the program believe in a GPU. */
     if (copy->tier == TIER_COMPAT && !driver_kernel(p->machine)) {
-        record(p, need, copy, "no kernel driver is loaded");
+        shortlist_record(p, need, copy, "no kernel driver is loaded");
         return NULL;
     }
     if (reason) {
-        candidate_reject(p, need, copy, WEIGHT_FLAWED, reason);
+        shortlist_reject(p, need, copy, WEIGHT_FLAWED, reason);
         return NULL;
     }
 
     struct step *step = make_step(p, need, copy, rung);
 
     if ((reason = forbidden(p, step))) {
-        candidate_reject(p, need, copy, WEIGHT_FORBIDDEN, reason);
+        shortlist_reject(p, need, copy, WEIGHT_FORBIDDEN, reason);
         return NULL;
     }
     need->real_copy |= !step->pair && !problems_too_old(p, need->rule, copy->object, false);
-    if ((reason = excluded(p, need, copy->object))) {
-        candidate_reject(p, need, copy, WEIGHT_TRIED, reason);
+    /* A host's library goes with the host's siblings, whatever else the extension asks for. */
+    if ((reason = excluded(p, need, copy->object)) ||
+        (rung != RUNG_HOST && (reason = siblings_objection(p, need, copy->object)))) {
+        shortlist_reject(p, need, copy, WEIGHT_TRIED, reason);
         return NULL;
     }
     return step;
@@ -301,22 +225,22 @@ bool candidate_try(struct planner *p, struct need *need, const struct copy *copy
     const char *reason = attempt(p, step, failure), *consent = needs_consent(p, step);
 
     if (!reason && !consent) {
-        record(p, need, copy, NULL);
+        shortlist_record(p, need, copy, NULL);
         return true;
     }
     p->plan->steps.n = steps_before;
     p->closure = closure_before;
 
     /* Trying it first means that the rule which is then advised is one that works. */
-    if (!candidate_reject(p, need, copy, reason ? WEIGHT_TRIED : WEIGHT_ONE_RULE_AWAY,
+    if (!shortlist_reject(p, need, copy, reason ? WEIGHT_TRIED : WEIGHT_ONE_RULE_AWAY,
                           reason ? reason : consent))
         return false;
     need->refusal.rule = reason ? NULL : copy->name->soname;
     /* A real copy that lacks another library needs only that one installed. */
     if (!step->pair && failure->install && failure->install->library &&
-        failure->found != copy->object) {
+        failure->problem.found != copy->object) {
         need->refusal.install = failure->install;
-        need->refusal.generation = package_generation(p->machine, copy->object);
+        need->refusal.install_for = failure->install_for ? failure->install_for : copy->object;
     }
     return false;
 }

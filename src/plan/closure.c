@@ -2,54 +2,56 @@
 
 #include "base/text.h"
 #include "search/loader.h"
-#include "search/package.h"
+#include "search/provenance.h"
 
 struct builder {
-    struct machine *machine;
-    const struct snapshot *snapshot;
+    const struct situation *s;
     const struct vec *steps;
     struct closure *closure;
-    const char *blind; /* a directory that glibc remembers as missing */
+    const char *forgotten_dir; /* one that exists, but that glibc remembers as missing */
 };
 
-const struct vec *edge_dirs(const struct snapshot *snapshot, const struct edge *edge)
+const struct vec *edge_dirs(const struct situation *s, const struct edge *edge)
 {
-    return edge->from ? &edge->from->dirs : &snapshot->dirs.request;
+    return edge->from ? &edge->from->dirs : &s->request->dirs;
 }
 
-struct object *edge_needer(const struct snapshot *snapshot, const struct edge *edge)
+struct object *edge_needer(const struct situation *s, const struct edge *edge)
 {
-    return edge->from ? edge->from->object : snapshot->caller;
+    return edge->from ? edge->from->object : s->request->caller;
 }
 
-bool edge_joins_siblings(struct machine *machine, const struct edge *edge)
+bool edge_joins_siblings(const struct situation *s, const struct edge *edge)
 {
-    return edge->from && catalog_related(catalog_name(&machine->catalog, edge->name),
-                                         object_name(machine, edge->from->object));
+    struct object *needer = edge_needer(s, edge);
+    const struct libname *name = catalog_name(&s->machine->catalog, edge->name);
+
+    /* What a wheel's private copy links is private too, but what it opens is not. */
+    return needer && name->library &&
+           (edge->from && !edge->part ? catalog_related(name, object_name(s->machine, needer))
+                                      : catalog_related(object_name(s->machine, needer), name));
 }
 
-struct object *edge_search(struct machine *machine, const struct snapshot *snapshot,
-                           const struct edge *edge)
+struct object *edge_search(const struct situation *s, const struct edge *edge)
 {
-    const struct object *needer = edge_needer(snapshot, edge);
+    const struct object *needer = edge_needer(s, edge);
 
     if (strchr(edge->name, '/'))
         return machine_object(
-            machine,
-            fs_absolute(machine->arena, loader_expand(machine, snapshot, needer, edge->name)));
-    return loader_find(machine, snapshot, edge_dirs(snapshot, edge),
+            s->machine,
+            fs_absolute(s->arena, loader_expand(s->machine, s->process, needer, edge->name)));
+    return loader_find(s->machine, s->process, edge_dirs(s, edge),
                        !needer || !needer->elf->nodeflib, edge->name);
 }
 
-static void set_dirs(struct builder *b, struct node *node)
+static void set_dirs(const struct situation *s, struct node *node)
 {
-    struct arena *arena = b->machine->arena;
     const struct vec *above = node->via->from ? &node->via->from->inherited : &(struct vec){0};
 
-    node->dirs = loader_dirs_for(b->machine, b->snapshot, node->object, above);
+    node->dirs = loader_dirs_for(s->machine, s->process, node->object, above);
     if (node->object->elf->rpath)
-        vec_extend(arena, &node->inherited, node->object->own_dirs);
-    vec_extend(arena, &node->inherited, above);
+        vec_extend(s->arena, &node->inherited, node->object->own_dirs);
+    vec_extend(s->arena, &node->inherited, above);
 }
 
 static struct node *node_for(struct builder *b, struct object *object, const struct edge *via)
@@ -58,11 +60,10 @@ static struct node *node_for(struct builder *b, struct object *object, const str
         if (node->object->elf == object->elf)
             return node;
 
-    struct node *node = arena_new(b->machine->arena, struct node);
+    struct node *node = arena_make(b->s->arena, struct node, .object = object, .via = via,
+                                   .depth = via->from ? via->from->depth + 1 : 0);
 
-    *node =
-        (struct node){.object = object, .via = via, .depth = via->from ? via->from->depth + 1 : 0};
-    vec_push(b->machine->arena, &b->closure->nodes, node);
+    vec_push(b->s->arena, &b->closure->nodes, node);
     return node;
 }
 
@@ -76,59 +77,65 @@ static struct object *supplied(struct builder *b, struct edge *edge)
         }
     }
     vec_each(struct step, step, b->steps)
-        if (step->target->elf->soname && streq(step->target->elf->soname, edge->name))
+        if (object_has_soname(step->target, edge->name))
             return step->target;
     return NULL;
+}
+
+static bool is_unfound(const struct request *request, const char *name)
+{
+    return request->unfound && streq(name, request->unfound);
 }
 
 /* A real failure is trusted over a file that looks reachable, and so for its whole directory. */
 static struct object *search(struct builder *b, const struct edge *edge)
 {
-    const char *unfound = b->snapshot->unfound;
-    struct object *object = edge_search(b->machine, b->snapshot, edge);
+    struct object *object = edge_search(b->s, edge);
 
-    if (!object || !unfound || strchr(edge->name, '/'))
+    if (!object || !b->s->request->unfound || strchr(edge->name, '/'))
         return object;
 
-    const char *dir = path_dir(b->machine->arena, object->path);
+    const char *dir = path_dir(b->s->arena, object->path);
 
-    if (streq(edge->name, unfound) && object->status == ELF_OK)
-        b->blind = dir;
-    return b->blind && streq(b->blind, dir) ? NULL : object;
+    if (is_unfound(b->s->request, edge->name) && !loader_obstacle(b->s->machine, object, false))
+        b->forgotten_dir = dir;
+    return b->forgotten_dir && streq(b->forgotten_dir, dir) ? NULL : object;
 }
 
 static struct object *resolve(struct builder *b, struct edge *edge)
 {
-    const struct snapshot *snapshot = b->snapshot;
+    const struct process *process = b->s->process;
+    const struct request *request = b->s->request;
     const struct edge *earlier = map_get(&b->closure->resolved, edge->name);
     struct object *object = supplied(b, edge);
+    bool unfound = is_unfound(request, edge->name);
+    bool failed = unfound || (!edge->from && request->attempt == ATTEMPT_FAILED);
 
-    if (object && edge->from && snapshot->unfound && streq(edge->name, snapshot->unfound))
-        search(b, edge); /* To learn of a blind directory. */
-    if (object || (object = loader_loaded(snapshot, edge->name)))
+    if (object && edge->from && unfound)
+        search(b, edge); /* To learn of a forgotten directory. */
+    if (object)
         return object;
-    vec_each(struct object, preload, &snapshot->preloaded)
-        if (preload->elf->soname && streq(preload->elf->soname, edge->name))
-            return preload;
     if (earlier) {
         edge->assumed = earlier->assumed;
         return earlier->to->object;
     }
-    /* Spares a search that glibc has just made. */
-    if (!edge->from && snapshot->unfound && streq(edge->name, snapshot->unfound))
-        return NULL;
+    object = loader_loaded(process, edge->name, !failed);
+    /* The second spares a search that glibc has just made. */
+    if (object || (!edge->from && unfound))
+        return object;
     object = search(b, edge);
+    vec_each(const struct map, assumed, &process->assumed) {
+        const char *path = object ? NULL : map_get(assumed, edge->name);
 
-    const char *assumed =
-        !object && snapshot->assumed ? map_get(snapshot->assumed, edge->name) : NULL;
-
-    edge->assumed = assumed;
-    return assumed ? machine_object(b->machine, assumed) : object;
+        if (path)
+            edge->assumed = (object = machine_object(b->s->machine, path)) != NULL;
+    }
+    return object;
 }
 
 static void remember(struct builder *b, const char *name, struct edge *edge)
 {
-    void **slot = map_slot(b->machine->arena, &b->closure->resolved, name);
+    void **slot = map_slot(b->s->arena, &b->closure->resolved, name);
 
     if (!*slot)
         *slot = edge;
@@ -136,7 +143,7 @@ static void remember(struct builder *b, const char *name, struct edge *edge)
 
 static struct edge *add_edge(struct builder *b, struct node *from, const char *name)
 {
-    struct arena *arena = b->machine->arena;
+    struct arena *arena = b->s->arena;
     struct edge *edge = arena_new(arena, struct edge);
 
     *edge = (struct edge){.from = from, .name = name};
@@ -146,9 +153,8 @@ static struct edge *add_edge(struct builder *b, struct node *from, const char *n
 
     struct object *object = resolve(b, edge);
 
-    /* Only the command starts from an executable. */
-    if (object && (object->status != ELF_OK || (!object->loaded && object->elf->executable &&
-                                                (from || b->snapshot->loaded.n)))) {
+    if (object && loader_obstacle(b->s->machine, object, b->s->request->starts) &&
+        (from || !b->s->request->starts)) {
         edge->unloadable = object;
     } else if (object) {
         edge->to = node_for(b, object, edge);
@@ -163,7 +169,7 @@ static struct edge *add_edge(struct builder *b, struct node *from, const char *n
 /* NVRTC's builtins have the minor in their soname, so a part's name is read from beside it. */
 static const char *part_name(struct builder *b, struct object *object, const char *stem)
 {
-    struct machine *machine = b->machine;
+    struct machine *machine = b->s->machine;
     const char *major =
         text_format(machine->arena, "%u", version_major(object_name(machine, object)->version));
     const struct libname *best = catalog_compose(&machine->catalog, stem, major);
@@ -179,7 +185,7 @@ static const char *part_name(struct builder *b, struct object *object, const cha
         if (!part || part->status != ELF_OK)
             continue;
         best = object_name(machine, part);
-        if (paths.n > 1 && version_extends(package_version(machine, object), best->version))
+        if (paths.n > 1 && version_extends(provenance_version(machine, object), best->version))
             break;
     }
     return best->full;
@@ -187,12 +193,13 @@ static const char *part_name(struct builder *b, struct object *object, const cha
 
 static void expand(struct builder *b, struct node *node)
 {
-    struct machine *machine = b->machine;
+    struct machine *machine = b->s->machine;
 
-    set_dirs(b, node);
+    set_dirs(b->s, node);
     vec_each(const char, name, &node->object->elf->needed)
         add_edge(b, node, name);
-    if (!node->supplied)
+    /* Otherwise a part is the business of the dlopen that asks for it. */
+    if (!node->supplied && b->s->request->strictness != REPORT_EVERYTHING)
         return;
 
     struct vec parts = catalog_parts(&machine->catalog, object_name(machine, node->object));
@@ -227,23 +234,42 @@ void closure_mark(struct arena *arena, struct closure *closure, struct node *top
     reach(arena, closure, queue);
 }
 
-struct closure *closure_build(struct machine *machine, const struct snapshot *snapshot,
-                              const struct vec *steps)
+struct closure *closure_build(const struct situation *s, const struct vec *steps)
 {
-    struct closure *closure = arena_new(machine->arena, struct closure);
-    struct builder b = {machine, snapshot, steps, closure, NULL};
+    struct closure *closure = arena_new(s->arena, struct closure);
+    struct builder b = {s, steps, closure, NULL};
     struct vec targets = {0};
 
-    add_edge(&b, NULL, snapshot->request);
+    closure->root = add_edge(&b, NULL, s->request->name);
     vec_each(struct node, node, &closure->nodes) {
-        if (!node->object->loaded && node->depth <= PLAN_MAX_DEPTH)
+        if (!node->object->loaded && node->depth <= CLOSURE_MAX_DEPTH)
             expand(&b, node);
         if (node->supplied)
-            vec_push(machine->arena, &targets, node);
+            vec_push(s->arena, &targets, node);
     }
     /* A node may have been expanded before a supplied one turned out to need it. */
-    targets = reach(machine->arena, closure, targets);
+    targets = reach(s->arena, closure, targets);
     vec_each(struct node, node, &targets)
         node->supplied = true;
     return closure;
+}
+
+struct vec closure_objects(const struct situation *s, const struct closure *closure)
+{
+    struct vec objects = {0};
+
+    vec_extend(s->arena, &objects, &s->process->loaded);
+    vec_each(const struct node, node, &closure->nodes)
+        if (!node->object->loaded)
+            vec_push(s->arena, &objects, node->object);
+    return objects;
+}
+
+bool closure_is_unsure(const struct situation *s, const struct closure *closure)
+{
+    vec_each(const struct edge, edge, &closure->edges)
+        if (!(edge->to && edge->to->object->loaded) && !strchr(edge->name, '/') &&
+            loader_unsure(s->machine, edge_dirs(s, edge), edge->name))
+            return true;
+    return false;
 }

@@ -1,14 +1,19 @@
-/* Everything that a request would load, given the steps planned so far. */
+/* The closure: everything that a request would load, given the steps planned so far. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/request.h"
+#include "plan/step.h"
+
+enum {
+    CLOSURE_MAX_DEPTH = 64
+};
 
 struct node {
     struct object *object;
     const struct edge *via; /* the first edge to reach it */
-    struct vec edges;
-    struct vec dirs;      /* where glibc looks for what it needs, before the cache */
-    struct vec inherited; /* the RPATH that it passes on */
+    struct vec edges;       /* none for an object that is loaded */
+    struct vec dirs;        /* where glibc looks for what it needs, before the cache */
+    struct vec inherited;   /* the RPATH that it passes on */
     unsigned depth;
     unsigned mark; /* scratch for walks */
     bool supplied; /* a step's target, or needed by one */
@@ -22,29 +27,35 @@ struct edge {
     struct step *step;
     struct object *unloadable; /* the file at which glibc stops instead */
     bool part;                 /* opened later by `from` itself, not linked */
-    bool assumed;              /* found only among the snapshot's assumed libraries */
+    bool assumed;              /* found only among process.assumed */
 };
 
 struct closure {
-    struct vec nodes, edges; /* in glibc's breadth-first order; the first edge is the request */
+    struct edge *root;       /* the request */
+    struct vec nodes, edges; /* in glibc's breadth-first order */
     struct map resolved;     /* by name, the first edge that found it */
 };
 
-struct closure *closure_build(struct machine *machine, const struct snapshot *snapshot,
-                              const struct vec *steps);
+/* `steps` is a list of struct step. */
+struct closure *closure_build(const struct situation *s, const struct vec *steps);
 
 /* Sets `mark` on the nodes that `top` needs, itself included, and clears it on the others. */
 void closure_mark(struct arena *arena, struct closure *closure, struct node *top);
 
+/* Every object that is loaded or in the closure. */
+struct vec closure_objects(const struct situation *s, const struct closure *closure);
+
+/* Whether files alone leave it open what glibc would find for some edge. */
+bool closure_is_unsure(const struct situation *s, const struct closure *closure);
+
 /* The directories that precede the cache for this edge. */
-const struct vec *edge_dirs(const struct snapshot *snapshot, const struct edge *edge);
+const struct vec *edge_dirs(const struct situation *s, const struct edge *edge);
 
 /* The object that needs the name, or the caller; may be NULL. */
-struct object *edge_needer(const struct snapshot *snapshot, const struct edge *edge);
+struct object *edge_needer(const struct situation *s, const struct edge *edge);
 
 /* Whether the needer and what it needs are siblings, meant to come from one installation. */
-bool edge_joins_siblings(struct machine *machine, const struct edge *edge);
+bool edge_joins_siblings(const struct situation *s, const struct edge *edge);
 
 /* What glibc would find for the edge if no step applied and nothing were loaded, or NULL. */
-struct object *edge_search(struct machine *machine, const struct snapshot *snapshot,
-                           const struct edge *edge);
+struct object *edge_search(const struct situation *s, const struct edge *edge);

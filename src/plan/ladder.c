@@ -1,17 +1,27 @@
 /* The ladder: what may stand for a name that failed, in order of preference. */
 #include "base/text.h"
-#include "plan/planner.h"
+#include "plan/extension.h"
+#include "plan/probe.h"
+#include "plan/shortlist.h"
+#include "plan/unversioned.h"
 #include "search/flaw.h"
-#include "search/package.h"
+#include "search/provenance.h"
+
+/* What a rung makes of a need. */
+enum progress {
+    GO_ON, /* to the next rung */
+    SOLVED,
+    GIVEN_UP,
+};
+
+static enum progress climb(struct planner *p, struct need *need);
 
 static bool try_soname(struct planner *p, struct need *need, const struct libname *name,
                        enum rung rung)
 {
-    struct candidates *candidates = candidates_begin(p, need, name, false);
+    struct shortlist *list = shortlist_begin(p, need, name, SHORTLIST_SONAME);
 
-    /* A library that nobody knows is looked for only beside the one that brought it in. */
-    candidates->copies.query.given_only = !need->name->library && !need->rule->name;
-    for (const struct copy *copy; (copy = candidates_next(candidates));)
+    for (const struct copy *copy; (copy = shortlist_next(list));)
         if (candidate_try(p, need, copy, rung))
             return true;
     return false;
@@ -29,144 +39,186 @@ static bool try_path(struct planner *p, struct need *need, const char *path)
     return candidate_try(p, need, &copy, RUNG_RULE);
 }
 
-static bool by_rule(struct planner *p, struct need *need)
+/* Whether the name ends in ".so", and is not itself a soname that the catalog knows. */
+static bool is_unversioned(const struct libname *name)
+{
+    return name->library ? catalog_is_link_name(name) : text_ends(name->full, ".so");
+}
+
+static enum progress by_denial(struct planner *p, struct need *need)
+{
+    if (!config_flag(need->rule, KEY_DENY))
+        return GO_ON;
+    need->refusal.reason = text_format(p->arena, "denied by the rule at %s",
+                                       config_origin(p->arena, need->rule->values[KEY_DENY]));
+    need->refusal.install = NULL;
+    need->refusal.quiet = true;
+    return GIVEN_UP;
+}
+
+/* An extension that gets a host's handles must give them to the library that made them. */
+static enum progress by_host(struct planner *p, struct need *need)
+{
+    struct refusal *refusal = &need->refusal;
+    struct binding binding =
+        is_unversioned(need->name)
+            ? (struct binding){0}
+            : extension_binding(p->s, p->closure, refusal->asker.object, need->name);
+
+    if (!binding.soname)
+        return GO_ON;
+    if (version_compare(binding.soname->version, need->name->version) >= 0 &&
+        try_soname(p, need, binding.soname, RUNG_HOST))
+        return SOLVED;
+    if (!refusal->candidate)
+        refusal->reason = text_format(p->arena, "the handles are for %s", binding.soname->full);
+    refusal->problem.kind = PROBLEM_HOST_HANDLE;
+    refusal->problem.host = binding.host;
+    refusal->install = NULL;
+    refusal->rule = NULL;
+    refusal->quiet = false;
+    return GIVEN_UP;
+}
+
+static enum progress by_rule(struct planner *p, struct need *need)
 {
     const struct vec *choices = config_list(need->rule, KEY_USE);
     const struct libname *name = need->name;
+    const char *origin = choices->n ? config_origin(p->arena, need->rule->values[KEY_USE]) : NULL;
 
     /* The table applies to the version that the caller has in mind, by whatever name it asks. */
     if (choices->n && catalog_is_link_name(name)) {
-        struct vec named = unversioned_named(p, need);
+        const struct libname *shown = unversioned_shown(p, need);
 
-        need->name = named.n == 1 ? catalog_name(&p->machine->catalog, named.at[0]) : name;
+        need->name = shown ? shown : name;
     }
-    vec_each(const char, choice, choices)
+    vec_each(const char, choice, choices) {
         if (*choice == '/'
                 ? try_path(p, need, choice)
                 : try_soname(p, need, catalog_name(&p->machine->catalog, choice), RUNG_RULE))
-            return true;
+            return SOLVED;
+        if (!need->passed_over)
+            need->passed_over =
+                text_format(p->arena, "the rule at %s names %s, which was passed over: %s", origin,
+                            choice, need->weight ? need->refusal.reason : "not found");
+    }
     need->name = name;
     if (choices->n && !need->weight) {
         need->refusal.quiet = false;
-        need->refusal.reason = text_format(p->arena, "nothing that the rule at %s names exists",
-                                           config_origin(p->arena, need->rule->values[KEY_USE]));
+        need->refusal.reason =
+            text_format(p->arena, "nothing that the rule at %s names exists", origin);
     }
     /* Only a rule redirects a path. */
-    need->closed |= strchr(need->edge->name, '/') != NULL;
-    return false;
+    return strchr(need->edge->name, '/') ? GIVEN_UP : GO_ON;
 }
 
-static void leave_probe(struct need *need)
+static enum progress leave_probe(struct need *need)
 {
-    need->closed = true;
     need->refusal = (struct refusal){
-        .name = need->refusal.name,
-        .kind = need->refusal.kind,
-        .needer = need->refusal.needer,
+        .problem = need->refusal.problem,
+        .asker = need->refusal.asker,
         .reason = "the caller is asking which version exists",
         .quiet = true,
     };
+    return GIVEN_UP;
 }
 
-static bool by_same_soname(struct planner *p, struct need *need)
+static enum progress by_same_soname(struct planner *p, struct need *need)
 {
-    if (need->closed || catalog_is_link_name(need->name))
-        return false;
-    if (!need->basis && evidence_of_probe(p, need, NULL)) {
-        leave_probe(need);
-        return false;
-    }
-    return try_soname(p, need, need->name, RUNG_SAME_SONAME);
+    if (catalog_is_link_name(need->name))
+        return GO_ON;
+
+    bool may_probe =
+        !need->edge->from && !need->basis && need->name->library && !need->refusal.problem.loads;
+    enum reach reach = may_probe ? probe_reach(p->s, need->edge, need->name) : REACH_EVERYWHERE;
+
+    if (reach == REACH_SELECTED)
+        need->skipped_tiers = ~TIERS_SELECTED;
+    if (reach != REACH_NOWHERE && try_soname(p, need, need->name, RUNG_SAME_SONAME))
+        return SOLVED;
+    return reach == REACH_EVERYWHERE ? GO_ON : leave_probe(need);
 }
 
-static bool climb(struct planner *p, struct need *need);
-
-static bool by_unversioned_name(struct planner *p, struct need *need)
+static enum progress by_unversioned_name(struct planner *p, struct need *need)
 {
-    if (need->closed || !catalog_is_link_name(need->name))
-        return false;
+    if (!is_unversioned(need->name) || (!need->name->library && need->edge->from))
+        return GO_ON;
+    if (!need->name->library && need->rule->name)
+        return GIVEN_UP; /* Only `use` says what a name outside the catalog means. */
 
     const struct libname *soname = unversioned_meaning(p, need);
 
-    if (soname) {
-        const struct section *own = need->rule;
-        struct section *rule = arena_new(p->arena, struct section);
+    if (!soname)
+        return GIVEN_UP;
 
-        /* The conditions of a rule for either name hold. */
-        *rule = *plan_rule(p, soname->full, edge_needer(p->snapshot, need->edge));
-        for (enum config_key key = KEY_REQUIRE; key <= KEY_MIN_VERSION; key++)
-            if (own->values[key])
-                rule->values[key] = own->values[key];
-        need->name = need->refusal.install = soname;
-        need->rule = rule;
-        if (climb(p, need))
-            return true;
-    }
-    need->closed = true;
-    return false;
+    const struct section *own = need->rule;
+    struct section *rule = arena_new(p->arena, struct section);
+
+    /* The conditions of a rule for either name hold. */
+    *rule = *asker_rule(p->s, need->edge, soname->full);
+    for (enum config_key key = KEY_REQUIRE; key <= KEY_MIN_VERSION; key++)
+        if (own->values[key])
+            rule->values[key] = own->values[key];
+    need->name = need->refusal.install = soname;
+    need->rule = rule;
+    return climb(p, need);
 }
 
-static bool by_newer_major(struct planner *p, struct need *need)
+static enum progress by_newer_major(struct planner *p, struct need *need)
 {
     const struct libname *name = need->name;
 
-    if (need->closed || need->real_copy || !name->library || !*name->version ||
-        catalog_is_file_name(name))
-        return false;
+    /* A load that works is not worth a substitute. */
+    if (need->real_copy || !name->library || !*name->version || catalog_is_file_name(name) ||
+        (need->refusal.problem.loads && need->refusal.problem.kind != PROBLEM_TOO_OLD))
+        return GIVEN_UP;
 
-    struct candidates *candidates = candidates_begin(p, need, name, true);
+    struct shortlist *list = shortlist_begin(p, need, name, SHORTLIST_NEWER);
 
-    candidates->copies.query.lowest_major = true;
-    for (const struct copy *copy; (copy = candidates_next(candidates));) {
+    for (const struct copy *copy; (copy = shortlist_next(list));) {
         if (streq(copy->name->soname, name->soname))
             continue;
-        if (version_compare(copy->name->version, name->version) < 0) {
-            candidate_reject(p, need, copy, WEIGHT_IRRELEVANT, "an older major");
-        } else if (!need->basis && evidence_of_probe(p, need, copy->name)) {
-            leave_probe(need);
-            return false;
-        } else if (candidate_try(p, need, copy, RUNG_NEWER_MAJOR)) {
-            return true;
-        }
+        if (version_major(copy->name->version) < version_major(name->version))
+            shortlist_reject(p, need, copy, WEIGHT_IRRELEVANT, "an older major");
+        else if (!need->basis && probe_goes_on_to(p->s, need->edge, copy->name))
+            return leave_probe(need);
+        else if (candidate_try(p, need, copy, RUNG_NEWER_MAJOR))
+            return SOLVED;
     }
-    return false;
+    return GIVEN_UP;
 }
 
-static bool climb(struct planner *p, struct need *need)
+static enum progress climb(struct planner *p, struct need *need)
 {
-    if (config_flag(need->rule, KEY_DENY)) {
-        need->refusal.reason = text_format(p->arena, "denied by the rule at %s",
-                                           config_origin(p->arena, need->rule->values[KEY_DENY]));
-        return false;
-    }
-    return by_rule(p, need) || by_same_soname(p, need) || by_unversioned_name(p, need) ||
-           by_newer_major(p, need);
+    enum progress progress = by_denial(p, need);
+
+    progress = progress ? progress : by_host(p, need);
+    progress = progress ? progress : by_rule(p, need);
+    progress = progress ? progress : by_same_soname(p, need);
+    progress = progress ? progress : by_unversioned_name(p, need);
+    return progress ? progress : by_newer_major(p, need);
 }
 
-/* With a newer copy on the machine, the cure is the order of loading, not an install. */
-static void point_to_newer(struct planner *p, struct need *need)
+/* A sound copy that is newer than the loaded one, or NULL. */
+static struct object *find_newer(struct planner *p, const struct need *need)
+{
+    struct shortlist *list = shortlist_begin(p, need, need->name, SHORTLIST_SONAME);
+    const char *loaded = provenance_version(p->machine, need->refusal.problem.found);
+
+    for (const struct copy *copy; (copy = shortlist_next(list));)
+        if (version_compare(provenance_version(p->machine, copy->object), loaded) > 0 &&
+            !flaw_find(p->machine, p->s->process, copy))
+            return copy->object;
+    return NULL;
+}
+
+/* Whether another library could solve the problem at all. If not, completes the refusal. */
+static bool may_climb(struct planner *p, struct need *need)
 {
     struct refusal *refusal = &need->refusal;
-    struct candidates *candidates = candidates_begin(p, need, need->name, false);
-    const char *loaded = package_version(p->machine, refusal->found);
-
-    for (const struct copy *copy; (copy = candidates_next(candidates));) {
-        if (version_compare(package_version(p->machine, copy->object), loaded) > 0 &&
-            !flaw_find(p->machine, p->snapshot, copy)) {
-            refusal->reason =
-                text_format(p->arena, "%s; to load the newer one first, add %s to LD_PRELOAD",
-                            refusal->reason, text_quote(p->arena, object_real_path(copy->object)));
-            refusal->install = NULL;
-            return;
-        }
-    }
-}
-
-/* Whether another library could solve the problem at all. */
-static bool is_open(struct planner *p, const struct problem *problem, struct need *need)
-{
-    const struct edge *edge = problem->edge;
-    struct refusal *refusal = &need->refusal;
+    const struct problem *problem = &refusal->problem;
+    const struct edge *edge = need->edge;
+    struct object *asker = refusal->asker.object;
     bool ours = need->name->library || need->rule->name;
 
     if (config_flag(&machine_config(p->machine)->settings, KEY_DISABLE)) {
@@ -174,55 +226,56 @@ static bool is_open(struct planner *p, const struct problem *problem, struct nee
         return false;
     }
     if (problem->kind >= PROBLEM_UNDEFINED || edge->step) {
-        refusal->quiet = !p->plan->steps.n && problem->kind != PROBLEM_LIMIT;
+        refusal->quiet = !p->plan->steps.n && problem->kind != PROBLEM_LIMIT && !problem->host;
         return false;
     }
-    if (edge->to && edge->to->object->loaded) {
+    if (problem->found && problem->found->loaded && problem->kind != PROBLEM_HOST_HANDLE) {
         refusal->reason = "a copy that is loaded cannot be replaced";
-        if (ours)
-            point_to_newer(p, need);
+        refusal->newer = ours ? find_newer(p, need) : NULL;
         refusal->quiet = !ours;
         return false;
     }
-    return ours || (edge->from && edge->from->supplied);
+    return ours ||
+           (edge->from ? edge->from->supplied : asker && object_name(p->machine, asker)->library);
 }
 
-static void qualify_install(struct planner *p, const struct need *need, struct refusal *refusal)
+/* Whether the asker cannot do without the name, as opposed to trying it. */
+static bool is_required(struct planner *p, const struct need *need)
 {
-    struct object *similar = refusal->found ? refusal->found : refusal->candidate;
+    const struct libname *name = need->name;
+    struct object *asker = need->refusal.asker.object;
 
-    if (!refusal->generation)
-        refusal->generation = evidence_generation(p, need->evidence);
-    if (!refusal->generation && similar)
-        refusal->generation = package_generation(p->machine, similar);
-    if (refusal->install == need->name)
-        refusal->minimum = config_text(need->rule, KEY_MIN_VERSION);
+    if (!name->library || name->library->driver)
+        return false;
+    if (need->edge->from)
+        return true;
+    if (!edge_joins_siblings(p->s, need->edge) || !*name->version || catalog_is_file_name(name))
+        return false;
+
+    /* A wheel's private copy of a library comes with none of its parts. */
+    const struct libname *whole = object_name(p->machine, asker);
+    struct vec parts = catalog_parts(&p->machine->catalog, whole);
+
+    return whole->hashed || vec_has(&parts, name->stem);
 }
 
 bool ladder_climb(struct planner *p, const struct problem *problem, struct refusal *refusal)
 {
     const struct edge *edge = problem->edge;
-    struct object *needer = edge_needer(p->snapshot, edge);
     struct need *need = arena_new(p->arena, struct need);
 
     need->edge = edge;
     need->name = catalog_name(&p->machine->catalog, edge->name);
-    need->rule = plan_rule(p, edge->name, needer);
-    need->evidence = edge->from ? needer : evidence_source(p, needer);
-    need->refusal = (struct refusal){
-        .name = edge->name,
-        .kind = problem->kind,
-        .problem = problem->text,
-        .needer = need->evidence || !p->snapshot->loaded.n ? needer : p->snapshot->loaded.at[0],
-        .found = edge->to ? edge->to->object : edge->unloadable,
-        .quiet = true,
-        .install =
-            problem->kind < PROBLEM_UNDEFINED && !strchr(edge->name, '/') ? need->name : NULL,
-    };
-    if (is_open(p, problem, need) && climb(p, need))
+    need->rule = asker_rule(p->s, edge, edge->name);
+    need->refusal.problem = *problem;
+    need->refusal.asker = asker_of(p->s, edge);
+    need->refusal.quiet = !is_required(p, need) && !problem->loads;
+    if (problem->kind < PROBLEM_HOST_HANDLE && !strchr(edge->name, '/'))
+        need->refusal.install = need->name;
+    if (may_climb(p, need) && climb(p, need) == SOLVED)
         return true;
     *refusal = need->refusal;
-    if (refusal->install && refusal->install->library)
-        qualify_install(p, need, refusal);
+    if (refusal->install == need->name)
+        refusal->minimum = config_text(need->rule, KEY_MIN_VERSION);
     return false;
 }

@@ -2,8 +2,7 @@
  * The order of loading. Each supplied library is loaded on its own, without the search path of the
  * module that needs it, so what it needs is loaded first: from the very files that were checked.
  */
-#include "base/text.h"
-#include "plan/planner.h"
+#include "plan/order.h"
 
 enum {
     DONE = -1U
@@ -14,23 +13,17 @@ struct walk {
     const struct edge *stuck;
 };
 
-static void add_load(struct planner *p, struct object *object, const struct step *alias)
+static const struct load *add_load(struct planner *p, struct object *object,
+                                   const struct step *alias)
 {
-    struct load *load = arena_new(p->arena, struct load);
-
     vec_each(const struct load, earlier, &p->plan->loads)
         if (earlier->object == object && earlier->alias == alias)
-            return;
-    *load = (struct load){object, alias};
+            return earlier;
+
+    struct load *load = arena_make(p->arena, struct load, .object = object, .alias = alias);
+
     vec_push(p->arena, &p->plan->loads, load);
-}
-
-/* Loading by path helps only if glibc will then know the object by the name that is needed. */
-static bool answers_to_name(const struct edge *edge)
-{
-    const char *soname = edge->to->object->elf->soname;
-
-    return soname && streq(soname, edge->name);
+    return load;
 }
 
 /*
@@ -50,13 +43,15 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
             continue;
 
         bool closes_cycle = edge->to->mark && edge->to->mark != DONE;
-        unsigned below = depth > PLAN_MAX_DEPTH + 1 ? 1 : visit(w, edge->to, depth + 1);
+        unsigned below = depth > CLOSURE_MAX_DEPTH + 1 ? 1 : visit(w, edge->to, depth + 1);
 
         /* A supplied library can be in a cycle only as its first member, and without an alias. */
-        if (depth > PLAN_MAX_DEPTH + 1 ||
+        if (depth > CLOSURE_MAX_DEPTH + 1 ||
             (below != DONE && edge->step && (!closes_cycle || step_needs_alias(edge->step))))
             w->stuck = edge;
-        if (below == DONE && !edge->to->object->loaded && (edge->step || answers_to_name(edge)))
+        /* Loading by path helps only if glibc will then know it by the name that is needed. */
+        if (below == DONE && !edge->to->object->loaded &&
+            (edge->step || object_has_soname(edge->to->object, edge->name)))
             add_load(w->planner, edge->to->object, NULL);
         if (below == DONE && edge->step && step_needs_alias(edge->step))
             add_load(w->planner, edge->to->object, edge->step);
@@ -71,10 +66,13 @@ static void load_step(struct walk *w, const struct edge *edge)
     struct object *target = edge->to->object;
 
     visit(w, edge->to, 1);
-    if (!target->loaded)
-        add_load(w->planner, target, NULL);
+
+    const struct load *load = add_load(w->planner, target, NULL);
+
     if (step_needs_alias(edge->step))
-        add_load(w->planner, target, edge->step);
+        load = add_load(w->planner, target, edge->step);
+    if (!edge->from)
+        w->planner->plan->answer = load;
     /* Members of a cycle are loaded now. */
     vec_each(struct node, node, &w->planner->closure->nodes)
         if (node->mark)

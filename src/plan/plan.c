@@ -1,15 +1,9 @@
 /* Finds a problem, sends it up the ladder, and looks again, until none is left. */
 #include "base/text.h"
-#include "plan/planner.h"
-#include "search/loader.h"
-
-const struct section *plan_rule(struct planner *p, const char *name, const struct object *needer)
-{
-    const char *path = needer ? needer->path : NULL;
-
-    return config_match(p->arena, machine_config(p->machine), name, &p->snapshot->programs,
-                        &(struct vec){(void **)&path, path != NULL, 1});
-}
+#include "plan/order.h"
+#include "plan/probe.h"
+#include "plan/problems.h"
+#include "plan/scope.h"
 
 bool plan_complete(struct planner *p, const struct step *step, struct refusal *failure)
 {
@@ -21,10 +15,42 @@ bool plan_complete(struct planner *p, const struct step *step, struct refusal *f
     return true;
 }
 
-static void refuse(struct planner *p, const struct refusal *refusal)
+static void note(struct planner *p, struct vec *list, const struct refusal *refusal)
 {
-    vec_push(p->arena, &p->plan->refusals,
-             memcpy(arena_take(p->arena, sizeof(*refusal)), refusal, sizeof(*refusal)));
+    vec_push(p->arena, list, arena_dup(p->arena, refusal, sizeof(*refusal)));
+}
+
+/* Whether the load is to go ahead in spite of the problem. */
+static bool is_tolerable(const struct planner *p, const struct problem *problem)
+{
+    const struct library *library =
+        catalog_name(&p->machine->catalog, problem->edge->name)->library;
+
+    if (problem->kind == PROBLEM_MISSING)
+        return p->s->request->driver_later && library && library->driver;
+    if (problem->host)
+        return !p->helping;
+    return problem->loads && problem->kind != PROBLEM_TOO_OLD;
+}
+
+/* Going on after a refusal lets the advice cover everything at once. */
+static void solve(struct planner *p)
+{
+    struct plan *plan = p->plan;
+    struct refusal refusal;
+
+    while (!plan_complete(p, NULL, &refusal)) {
+        if (is_tolerable(p, &refusal.problem)) {
+            note(p, &plan->cautions, &refusal);
+            continue;
+        }
+        /* No library helps an extension that does not fit its host, so that is the one cause. */
+        if (refusal.problem.host)
+            plan->refusals.n = plan->steps.n = 0;
+        note(p, &plan->refusals, &refusal);
+        if (refusal.problem.host)
+            return;
+    }
 }
 
 /* A rule is worth advising only if rules alone complete the plan. */
@@ -38,91 +64,138 @@ static void withdraw_futile_rules(struct plan *plan)
         refusal->rule = futile ? NULL : refusal->rule;
 }
 
-const struct plan *plan_make(struct machine *machine, const struct snapshot *snapshot)
+/* The ladder may end at the copy that glibc would take anyway. */
+static void drop_idle_steps(struct planner *p)
 {
-    struct plan *plan = arena_new(machine->arena, struct plan);
-    struct planner p = {
-        .machine = machine, .arena = machine->arena, .snapshot = snapshot, .plan = plan};
-    struct refusal refusal;
-    const struct edge *cycle;
+    struct vec steps = {0};
 
-    p.closure = closure_build(machine, snapshot, &plan->steps);
-    /* Going on after a refusal lets the advice cover everything at once. */
-    while (!plan_complete(&p, NULL, &refusal))
-        refuse(&p, &refusal);
-    plan->closure = p.closure;
-    withdraw_futile_rules(plan);
+    vec_each(struct step, step, &p->plan->steps)
+        if (!step->problem.found || step->problem.found->elf != step->target->elf ||
+            step_needs_alias(step))
+            vec_push(p->arena, &steps, step);
+    vec_each(struct edge, edge, &p->closure->edges)
+        if (!vec_holds(&steps, edge->step))
+            edge->step = NULL;
+    p->plan->steps = steps;
+}
 
-    if (plan->steps.n && !plan->refusals.n && (cycle = order_loads(&p))) {
+static void refuse(struct planner *p, struct vec *list, struct problem problem)
+{
+    note(p, list, &(struct refusal){.problem = problem, .asker = asker_of(p->s, problem.edge)});
+}
+
+static void arrange_loads(struct planner *p)
+{
+    struct plan *plan = p->plan;
+    const struct edge *cycle = order_loads(p);
+    struct problem problem;
+
+    if (cycle)
+        refuse(p, &plan->refusals,
+               (struct problem){PROBLEM_LIMIT, cycle, cycle->to->object,
+                                .text = "has dependencies that form a cycle, or too long a chain"});
+    else if (!scope_add_loads(p, p->s->process, &problem))
+        refuse(p, &plan->refusals, problem);
+    if (plan->refusals.n) {
         plan->loads.n = 0;
-        refuse(&p, &(struct refusal){
-                       .name = cycle->name,
-                       .kind = PROBLEM_LIMIT,
-                       .needer = edge_needer(snapshot, cycle),
-                       .candidate = cycle->to->object,
-                       .reason = "its dependencies form a cycle, or too long a chain",
-                   });
+        plan->answer = NULL;
     }
+}
+
+static const struct situation *situation(struct machine *machine, const struct process *process,
+                                         const struct request *request)
+{
+    struct arena *arena = machine->arena;
+
+    return arena_make(arena, struct situation, machine, arena,
+                      arena_dup(arena, process, sizeof(*process)),
+                      arena_dup(arena, request, sizeof(*request)));
+}
+
+static struct planner begin(const struct situation *s)
+{
+    struct plan *plan = arena_make(s->arena, struct plan, .situation = s);
+    struct planner p = {.s = s, .machine = s->machine, .arena = s->arena, .plan = plan};
+
+    p.closure = closure_build(s, &plan->steps);
+    plan->would_load = s->request->attempt != ATTEMPT_FAILED && !problems_stop_glibc(&p);
+    plan->unaided = plan->would_load;
+    return p;
+}
+
+static const struct plan *finish(struct planner *p)
+{
+    struct plan *plan = p->plan;
+
+    plan->closure = p->closure;
+    plan->root = p->closure->root;
+    if (plan->refusals.n || (!plan->would_load && !plan->cautions.n && !plan->steps.n &&
+                             p->s->request->attempt == ATTEMPT_PENDING))
+        plan->outcome = OUTCOME_BROKEN;
+    else
+        plan->outcome = plan->steps.n ? OUTCOME_RESCUED : OUTCOME_FINE;
     return plan;
 }
 
-const struct refusal *plan_refusal(const struct plan *plan, const char *name)
+/* The process as it would be if nothing had been rescued. */
+static struct process without_rescues(struct arena *arena, const struct process *process)
 {
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        if (streq(refusal->name, name))
-            return refusal;
-    return NULL;
+    struct process native = *process;
+
+    native.loaded = (struct vec){0};
+    vec_each(const struct object, object, &process->loaded)
+        if (!object->rescued)
+            vec_push(arena, &native.loaded, object);
+    return native;
 }
 
-bool plan_misses_minimum(const struct plan *plan)
+/* If earlier rescues would displace files of a load that needs no help, plans to keep those. */
+static const struct plan *keep_own_files(struct planner *native, const struct process *process)
 {
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        if (refusal->kind == PROBLEM_TOO_OLD)
-            return true;
-    return false;
+    struct problem problem;
+
+    if (!scope_add_loads(native, process, &problem))
+        refuse(native, &native->plan->cautions, problem);
+    else if (!native->plan->loads.n && !native->plan->answer)
+        return NULL;
+    return finish(native);
 }
 
-bool plan_rests_on_guess(struct arena *arena, const struct snapshot *snapshot,
-                         const struct plan *plan)
+const struct plan *plan_make(struct machine *machine, const struct process *process,
+                             const struct request *request)
 {
-    if (snapshot->failed)
-        return false;
-    vec_each(const struct edge, edge, &plan->closure->edges)
-        if (!(edge->to && edge->to->object->loaded) && !strchr(edge->name, '/') &&
-            loader_unsure(arena, edge_dirs(snapshot, edge), edge->name))
-            return true;
-    return false;
-}
+    struct process native = without_rescues(machine->arena, process);
+    struct planner p = begin(situation(machine, &native, request));
+    bool unaided = p.plan->unaided;
 
-bool step_needs_alias(const struct step *step)
-{
-    const char *soname = step->target->elf->soname;
+    if (native.loaded.n != process->loaded.n) {
+        const struct plan *kept = unaided ? keep_own_files(&p, process) : NULL;
 
-    return step->guards.n || (step->linked && !(soname && streq(soname, step->name)));
-}
-
-struct alias step_alias(const struct step *step)
-{
-    struct alias alias = {
-        .soname = step->linked ? step->name : step->soname->full,
-        .target_path = step->target->path,
-        .target = step->target->elf,
-        .version = step->version,
-        .guarded = &step->guards,
-    };
-
-    /*
-     * For dlopen, guarding only a sibling's functions takes no jumps, so dladdr still shows the
-     * real file. Such an alias could not serve a linked module, and so does not take the soname.
-     */
-    if (!step->linked && step->pair && !step->pair->changed.n) {
-        alias.anonymous = true;
-        alias.version = NULL;
+        if (kept)
+            return kept;
+        if (unaided && request->strictness == MEND_FAILURES)
+            return finish(&p);
+        p = begin(situation(machine, process, request));
+        p.plan->unaided = unaided;
     }
-    return alias;
+    if (!p.plan->would_load && request->attempt == ATTEMPT_PENDING)
+        return finish(&p);
+    p.helping = !unaided;
+    solve(&p);
+    withdraw_futile_rules(p.plan);
+    if (p.plan->steps.n && !p.plan->refusals.n)
+        arrange_loads(&p);
+    drop_idle_steps(&p);
+    return finish(&p);
 }
 
-bool step_is_idle(const struct step *step)
+bool plan_is_probe(struct machine *machine, const struct process *process,
+                   const struct request *request)
 {
-    return step->replaces && step->replaces->elf == step->target->elf && !step_needs_alias(step);
+    const struct libname *name = catalog_name(&machine->catalog, request->name);
+    struct process native = without_rescues(machine->arena, process);
+    struct situation s = {machine, machine->arena, &native, request};
+
+    return name->library && *name->version && !strchr(request->name, '/') &&
+           probe_reach(&s, &(struct edge){.name = request->name}, name) == REACH_NOWHERE;
 }

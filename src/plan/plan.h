@@ -1,65 +1,28 @@
-/* The planner: from a snapshot to what to load. It reads files and loads nothing. */
+/* The planner: from a request to a finished answer. It reads files and loads nothing. */
 #pragma once
 
-#include "config/abi.h"
-#include "elf/alias.h"
-#include "search/snapshot.h"
+#include "plan/asker.h"
 
-enum {
-    PLAN_MAX_DEPTH = 64
+enum outcome {
+    OUTCOME_FINE,    /* there are no steps and no refusals */
+    OUTCOME_RESCUED, /* the steps solve every problem */
+    OUTCOME_BROKEN,  /* there are refusals; the steps say only what else would be needed */
 };
 
-/* Set by `cudashim run` for the shim, when a rule has a min_version: see snapshot.enforce. */
-#define PLAN_ENFORCE_VARIABLE "CUDASHIM_ENFORCE"
-
-/* The rung that chose a file. An unversioned name becomes a soname, which then climbs these. */
-enum rung {
-    RUNG_RULE,
-    RUNG_SAME_SONAME,
-    RUNG_NEWER_MAJOR,
-};
-
-/* `target` stands for `name`. */
-struct step {
-    const char *name;
-    const struct libname *soname; /* what `name` means: for libcublas.so, the soname chosen */
-    struct object *target;
-    struct object *needer;   /* or the caller; may be NULL */
-    struct object *replaces; /* the copy that glibc would take, if any */
-    enum rung rung;
-    const struct abi_pair *pair; /* NULL if the target has that soname */
-    const char *basis;           /* the rule's origin, or why the soname was chosen; may be NULL */
-    const char *version;         /* the symbol version that an alias must add, or NULL */
-    struct vec guards;           /* the functions that must not be reached */
-    bool enforced;               /* glibc would load the copy that it replaces */
-    bool linked;                 /* glibc itself must know the name, as when an object needs it */
-};
-
-enum problem_kind {
-    PROBLEM_MISSING,
-    PROBLEM_UNLOADABLE, /* glibc stops at a file that it cannot load */
-    PROBLEM_LACKING,    /* the copy found lacks a version or an import */
-    PROBLEM_TOO_OLD,    /* it would load, but is below min_version */
-    PROBLEM_STRANGER,   /* a sibling would come from another installation */
-    PROBLEM_UNDEFINED,  /* an import that nothing defines */
-    PROBLEM_LIMIT,
-};
-
-/* A name that stays broken. */
+/* A problem that stays. */
 struct refusal {
-    const char *name;
-    enum problem_kind kind;
-    const char *problem;   /* what is wrong with `found`; NULL if nothing was found */
-    struct object *needer; /* or the caller; may be NULL */
-    struct object *found;
+    struct problem problem;
+    struct asker asker;
     struct object *candidate; /* the best one, or NULL */
     const char *reason;       /* why that one lost, or why none was looked for; may be NULL */
     bool quiet;               /* not worth a line in a program's log */
-    /* Ways out; each may be NULL. */
-    const struct libname *install;
-    unsigned generation; /* to install for, or 0 */
-    const char *minimum; /* the version to install at least */
-    const char *rule;    /* a soname that `use` would have to name */
+
+    /* What remedy.h works from; each may be NULL. */
+    const struct libname *install; /* the library that would solve it */
+    struct object *install_for;    /* the candidate that needs that library, if it is another */
+    const char *minimum;           /* the version that it must have */
+    const char *rule;              /* a soname that `use` would have to name */
+    struct object *newer;          /* a copy that would do if it were loaded first */
 };
 
 /* Why a candidate lost; `reason` is NULL for one that won. */
@@ -70,40 +33,37 @@ struct verdict {
     const char *reason;
 };
 
-/* A library to load by path, before the request is repeated. */
+/* Something to load before the request is repeated: a file, an alias, or a scope. */
 struct load {
-    struct object *object;
-    const struct step *alias; /* load not `object` but the alias for this step, which needs it */
+    struct object *object;    /* NULL for a scope */
+    const struct step *alias; /* if set, not `object` but the alias for this step, which needs it */
+    struct vec members;       /* of a scope: the struct load that it needs, in order */
+    const char *rpath;        /* of a scope; may be NULL */
 };
 
 struct plan {
+    const struct situation *situation;
+    enum outcome outcome;
+    const struct edge *root;       /* the request */
     const struct closure *closure; /* with the steps taken */
-    struct vec steps;              /* struct step; to be carried out only if there is no refusal */
-    struct vec refusals;
-    struct vec verdicts;
-    struct vec loads; /* struct load, each after what it needs; empty if there is a refusal */
+    struct vec steps;              /* struct step; each changes what glibc would do */
+    struct vec refusals;           /* struct refusal */
+    struct vec cautions;           /* struct refusal, for problems that do not stop the load */
+    struct vec verdicts;           /* struct verdict */
+
+    /* Whether glibc, left alone now, would load it; and whether it would in a process without any
+     * earlier rescue. If the first is false for ATTEMPT_PENDING, the plan has only its closure. */
+    bool would_load, unaided;
+
+    /* Carrying it out; empty if it is broken. */
+    struct vec loads;          /* struct load, each after what it needs */
+    const struct load *answer; /* what to open in place of the request's name, or NULL */
 };
 
-const struct plan *plan_make(struct machine *machine, const struct snapshot *snapshot);
+/* The process and the request are copied, but what they point to must outlive the plan. */
+const struct plan *plan_make(struct machine *machine, const struct process *process,
+                             const struct request *request);
 
-/* The refusal for `name`, or NULL. */
-const struct refusal *plan_refusal(const struct plan *plan, const char *name);
-
-/* Whether it refuses a copy that would load, for being below min_version. */
-bool plan_misses_minimum(const struct plan *plan);
-
-/*
- * Whether glibc has not tried yet and might find other files, so the plan could change a good
- * load.
- */
-bool plan_rests_on_guess(struct arena *arena, const struct snapshot *snapshot,
-                         const struct plan *plan);
-
-/* Whether the name can be served only through an alias. */
-bool step_needs_alias(const struct step *step);
-
-/* That alias. */
-struct alias step_alias(const struct step *step);
-
-/* Whether the step only confirms glibc's own choice. */
-bool step_is_idle(const struct step *step);
+/* Whether the caller is only asking which version exists, and would get another without help. */
+bool plan_is_probe(struct machine *machine, const struct process *process,
+                   const struct request *request);

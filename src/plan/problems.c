@@ -1,7 +1,14 @@
-/* What would go wrong if the closure were loaded as it stands. */
+#include "plan/problems.h"
+
 #include "base/text.h"
-#include "plan/planner.h"
-#include "search/package.h"
+#include "plan/extension.h"
+#include "plan/imports.h"
+#include "search/flaw.h"
+#include "search/loader.h"
+#include "search/provenance.h"
+
+/* Looks for one class of problem at an edge. Returns whether it has filled `problem`. */
+typedef bool check(struct planner *p, const struct edge *edge, struct problem *problem);
 
 const char *problems_too_old(struct planner *p, const struct section *rule, struct object *object,
                              bool sure)
@@ -11,7 +18,7 @@ const char *problems_too_old(struct planner *p, const struct section *rule, stru
     if (!minimum)
         return NULL;
 
-    const char *version = package_version(p->machine, object);
+    const char *version = provenance_version(p->machine, object);
     const char *major = object_name(p->machine, object)->version;
     const char *origin = config_origin(p->arena, rule->values[KEY_MIN_VERSION]);
 
@@ -25,210 +32,205 @@ const char *problems_too_old(struct planner *p, const struct section *rule, stru
                               minimum, origin);
 }
 
-/* Whether anything that will be in the process, other than `except`, defines the import. */
-static bool defined(struct planner *p, const struct elf_symbol *import, const struct object *except)
+static bool report(struct problem *problem, enum problem_kind kind, const struct edge *edge,
+                   const char *text, bool loads)
 {
-    const char *version = import->version ? import->version->name : NULL;
-
-    vec_each(const struct node, node, &p->closure->nodes)
-        if (node->object != except && elf_find(node->object->elf, import->name, version))
-            return true;
-    vec_each(const struct object, object, &p->snapshot->loaded)
-        if (object != except && elf_find(object->elf, import->name, version))
-            return true;
-    vec_each(const struct object, object, &p->snapshot->preloaded)
-        if (elf_find(object->elf, import->name, version))
-            return true;
-    return false;
-}
-
-static const char *lacking_version(struct planner *p, const struct edge *edge)
-{
-    struct elf *provider = edge->to->object->elf;
-    const char *added = edge->step ? edge->step->version : NULL;
-    const struct vec *versions = elf_versions(edge->from->object->elf);
-
-    vec_each(const struct elf_version, version, versions) {
-        if (!version->file || version->weak || !streq(version->file, edge->name) ||
-            (added && streq(version->name, added)) || elf_defines_version(provider, version->name))
-            continue;
-        /* glibc only warns about a library with no versions at all, but an alias has some. */
-        if (elf_defines_version(provider, NULL) || (edge->step && step_needs_alias(edge->step)))
-            return text_format(p->arena, "lacks symbol version %s", version->name);
-    }
-    return NULL;
-}
-
-/* Whether the provider, through the step's alias if it has one, would satisfy the import. */
-static bool provides(const struct edge *edge, const struct elf_symbol *import)
-{
-    struct elf *provider = edge->to->object->elf;
-    const char *version = import->version ? import->version->name : NULL;
-    const char *added = edge->step ? edge->step->version : NULL;
-
-    if (elf_find(provider, import->name, version))
-        return true;
-    if (!version || !added || !streq(version, added))
-        return false;
-
-    const Elf64_Sym *symbol = elf_find(provider, import->name, NULL);
-
-    return symbol && alias_can_jump(symbol);
-}
-
-static bool concerns(const struct edge *edge, const struct library *library,
-                     const struct elf_symbol *import)
-{
-    const struct abi_pair *pair = edge->step ? edge->step->pair : NULL;
-
-    if (import->version)
-        return import->version->file && streq(import->version->file, edge->name);
-    return (library && library->exports && text_matches(library->exports, import->name)) ||
-           (pair &&
-            (vec_has(&pair->changed, import->name) || vec_has(&pair->removed, import->name)));
-}
-
-static const char *some_of(struct planner *p, const char *verb, struct vec *names)
-{
-    enum {
-        SHOWN = 3
-    };
-    size_t count = names->n;
-
-    vec_sort(names);
-    names->n = count < SHOWN ? count : SHOWN;
-    return text_format(p->arena, "%s %s%s", verb, text_join(p->arena, names, ", "),
-                       count > SHOWN ? text_format(p->arena, " and %zu more", count - SHOWN) : "");
-}
-
-static const char *lacking_imports(struct planner *p, const struct edge *edge,
-                                   const struct library *library)
-{
-    const struct abi_pair *pair = edge->step ? edge->step->pair : NULL;
-    const struct vec *imports = object_imports(p->machine, edge->from->object);
-    struct vec changed = {0}, lacking = {0};
-
-    vec_each(const struct elf_symbol, import, imports) {
-        if (!concerns(edge, library, import))
-            continue;
-        if (pair && vec_has(&pair->changed, import->name))
-            vec_push(p->arena, &changed, import->name);
-        else if (!provides(edge, import) && !defined(p, import, edge->to->object))
-            vec_push(p->arena, &lacking, import->name);
-    }
-
-    const char *a = changed.n ? some_of(p, "has changed", &changed) : NULL;
-    const char *b = lacking.n ? some_of(p, "lacks", &lacking) : NULL;
-
-    if (!a && !b)
-        return NULL;
-    return text_format(p->arena, "%s%s%s, which %s imports", a ? a : "", a && b ? ", and " : "",
-                       b ? b : "", path_base(edge->from->object->path));
-}
-
-static const char *lacking(struct planner *p, const struct edge *edge)
-{
-    if (!edge->from || edge->part)
-        return NULL;
-
-    const char *text = lacking_version(p, edge);
-
-    /* A lazy load that glibc would complete is left alone, whatever it may call later. */
-    if (text || (p->snapshot->lazy && !p->snapshot->failed && !p->plan->steps.n))
-        return text;
-
-    const struct library *library = catalog_name(&p->machine->catalog, edge->name)->library;
-
-    return library || edge->step ? lacking_imports(p, edge, library) : NULL;
-}
-
-static const char *below_minimum(struct planner *p, const struct edge *edge)
-{
-    if (!p->snapshot->enforce || edge->step || !machine_config(p->machine)->rules.n)
-        return NULL;
-    return problems_too_old(p, plan_rule(p, edge->name, edge_needer(p->snapshot, edge)),
-                            edge->to->object, true);
-}
-
-/* What glibc picks for the program is its own affair; what it picks for our choice is ours. */
-static bool is_stranger(struct planner *p, const struct edge *edge)
-{
-    return edge->from && edge->from->supplied && !edge->step && !edge->to->object->loaded &&
-           !edge->to->via->step && edge_joins_siblings(p->machine, edge) &&
-           !package_shared(p->machine, edge->from->object, edge->to->object);
+    *problem = (struct problem){kind, edge,  edge->to ? edge->to->object : edge->unloadable,
+                                text, loads, NULL};
+    return true;
 }
 
 static bool check_found(struct planner *p, const struct edge *edge, struct problem *problem)
 {
-    if (edge->to && edge->to->depth > PLAN_MAX_DEPTH)
-        *problem =
-            (struct problem){PROBLEM_LIMIT, edge, "is past the limit of 64 levels of dependencies"};
-    else if (edge->unloadable)
-        *problem = (struct problem){PROBLEM_UNLOADABLE, edge,
-                                    text_format(p->arena, "is %s",
-                                                edge->unloadable->status
-                                                    ? elf_status_text(edge->unloadable->status)
-                                                    : "an executable")};
-    else if (!edge->to)
-        *problem = (struct problem){PROBLEM_MISSING, edge, NULL};
-    else
+    if (edge->to && edge->to->depth > CLOSURE_MAX_DEPTH)
+        return report(problem, PROBLEM_LIMIT, edge,
+                      "is past the limit of 64 levels of dependencies", false);
+    if (edge->unloadable)
+        return report(
+            problem, PROBLEM_UNLOADABLE, edge,
+            text_format(p->arena, "is %s",
+                        loader_obstacle(p->machine, edge->unloadable, p->s->request->starts)),
+            false);
+    return !edge->to && report(problem, PROBLEM_MISSING, edge, NULL, false);
+}
+
+static bool check_symbols(struct planner *p, const struct edge *edge, struct problem *problem)
+{
+    const struct request *request = p->s->request;
+
+    if (!edge->to || !edge->from || edge->part)
         return false;
+
+    const char *text = imports_lacking_version(p->s, edge);
+
+    if (text)
+        return report(problem, PROBLEM_LACKING, edge, text, false);
+
+    /* A lazy load goes through, and the program dies only if it calls what is lacking. */
+    bool loads = request->lazy && request->attempt != ATTEMPT_FAILED && !edge->step &&
+                 !edge->from->supplied && !(p->helping && p->plan->steps.n);
+
+    if ((loads && request->strictness == MEND_FAILURES) ||
+        !(edge->step || catalog_name(&p->machine->catalog, edge->name)->library))
+        return false;
+    text = imports_lacking(p->s, p->closure, edge);
+    return text && report(problem, PROBLEM_LACKING, edge, text, loads);
+}
+
+static bool is_stranger(struct planner *p, const struct edge *edge)
+{
+    struct object *needer = edge_needer(p->s, edge), *found = edge->to->object;
+
+    return !found->loaded && !edge->to->via->step && edge_joins_siblings(p->s, edge) &&
+           !object_name(p->machine, needer)->hashed &&
+           !provenance_shared(p->machine, needer, found);
+}
+
+/* What glibc picks for a library that the plan supplies is the plan's affair. */
+static bool check_supplied(struct planner *p, const struct edge *edge, struct problem *problem)
+{
+    return edge->to && edge->from && edge->from->supplied && !edge->step && is_stranger(p, edge) &&
+           report(problem, PROBLEM_STRANGER, edge, "is from another installation", false);
+}
+
+static bool check_minimum(struct planner *p, const struct edge *edge, struct problem *problem)
+{
+    if (!edge->to || edge->step || p->s->request->strictness == MEND_FAILURES ||
+        !machine_config(p->machine)->rules.n)
+        return false;
+
+    const char *text =
+        problems_too_old(p, asker_rule(p->s, edge, edge->name), edge->to->object, true);
+
+    return text && report(problem, PROBLEM_TOO_OLD, edge, text, true);
+}
+
+static bool check_wrong_copy(struct planner *p, const struct edge *edge, struct problem *problem)
+{
+    struct machine *machine = p->machine;
+
+    if (!edge->to || edge->step || edge->assumed || edge->to->object->loaded ||
+        strchr(edge->name, '/') || p->s->request->strictness == MEND_FAILURES)
+        return false;
+
+    struct object *found = edge->to->object;
+    const struct libname *name = object_name(machine, found);
+
+    if (!name->library)
+        return false;
+
+    const char *flaw = flaw_wrong_file(machine, found);
+
+    if (flaw)
+        return report(problem, PROBLEM_WRONG_FILE, edge, text_format(p->arena, "is %s", flaw),
+                      true);
+    if (!streq(object_real_name(machine, found)->soname, name->soname) && *name->version)
+        return report(problem, PROBLEM_ALIAS, edge, "stands in through an alias on disk", true);
+    if (name->library->mixes || !is_stranger(p, edge))
+        return false;
+    return report(problem, PROBLEM_STRANGER, edge,
+                  text_format(p->arena, "is from another installation than %s, which needs it",
+                              object_real_path(edge_needer(p->s, edge))),
+                  true);
+}
+
+/* Whether `edge` is the first to reach an object that is to be loaded. */
+static bool brings_in(const struct edge *edge)
+{
+    return edge->to && edge->to->via == edge && !edge->to->object->loaded;
+}
+
+/* Whether each library that could define an import of the host's has been found. */
+static bool is_whole(struct planner *p)
+{
+    vec_each(const struct edge, edge, &p->closure->edges)
+        if (!edge->to && !catalog_name(&p->machine->catalog, edge->name)->library)
+            return false;
     return true;
 }
 
-static bool check_fit(struct planner *p, const struct edge *edge, struct problem *problem)
+static bool check_host_release(struct planner *p, const struct edge *edge, struct problem *problem)
 {
-    if (!edge->to)
+    struct object *extension = edge->to->object;
+    const struct host *host = extension_of(p->machine, extension);
+
+    if (!host || text_matches_any(&host->links, path_base(extension->path)) || !is_whole(p))
         return false;
 
-    const char *text;
+    struct vec objects = closure_objects(p->s, p->closure);
+    struct object *library = extension_host_among(host, &objects);
 
-    if ((text = lacking(p, edge)))
-        *problem = (struct problem){PROBLEM_LACKING, edge, text};
-    else if ((text = below_minimum(p, edge)))
-        *problem = (struct problem){PROBLEM_TOO_OLD, edge, text};
-    else if (is_stranger(p, edge))
-        *problem = (struct problem){PROBLEM_STRANGER, edge, "is from another installation"};
-    else
+    vec_each(const struct edge, below, &edge->to->edges)
+        if (!library && below->to && text_matches_any(&host->links, below->name))
+            library = below->to->object;
+
+    const char *import = imports_undefined(p->s, p->closure, extension, &host->exports);
+
+    if (!library || !import)
         return false;
+    report(problem, PROBLEM_HOST_RELEASE, edge,
+           text_format(p->arena, "is built for another release, and imports %s", import), false);
+    problem->host = library;
+    return true;
+}
+
+/* A load that works without help is the program's own affair, though `check` wants to know. */
+static bool check_host(struct planner *p, const struct edge *edge, struct problem *problem)
+{
+    if (!edge->to || (!p->helping && p->s->request->strictness != REPORT_EVERYTHING))
+        return false;
+    if (brings_in(edge) && !object_name(p->machine, edge->to->object)->library &&
+        (extension_misreads(p->s, p->closure, edge, problem) ||
+         check_host_release(p, edge, problem)))
+        return true;
+    if (edge->step || !edge->from)
+        return false;
+
+    struct binding binding = extension_binding(p->s, p->closure, edge->from->object,
+                                               catalog_name(&p->machine->catalog, edge->name));
+
+    if (!binding.soname ||
+        streq(object_real_name(p->machine, edge->to->object)->soname, binding.soname->soname))
+        return false;
+    report(problem, PROBLEM_HOST_HANDLE, edge, "is a second copy", !p->helping);
+    problem->host = binding.host;
     return true;
 }
 
 /*
  * An import without a version names no library. It is checked only once there is something to load,
- * and where all that could define it is known: not for a module that the command sees on its own.
+ * and where all that could define it is known.
  */
 static bool check_undefined(struct planner *p, const struct edge *edge, struct problem *problem)
 {
-    const struct snapshot *snapshot = p->snapshot;
-    const struct node *node = edge->to;
-    const struct edge *request = p->closure->edges.at[0];
     bool unchecked = false;
 
-    if (!node || node->via != edge || node->object->loaded || !p->plan->steps.n ||
-        p->plan->refusals.n)
+    if (!brings_in(edge) || !p->plan->steps.n || p->plan->refusals.n)
         return false;
-    vec_each(const struct edge, below, &node->edges)
+    vec_each(const struct edge, other, &p->closure->edges)
+        if (!other->to)
+            return false;
+    vec_each(const struct edge, below, &edge->to->edges)
         unchecked |= below->step && below->step->pair && below->step->pair->policy == ABI_UNKNOWN;
-    if (snapshot->lazy && !unchecked)
-        return false;
-    if (!snapshot->loaded.n && !node->supplied && !request->to->object->elf->executable)
+    if ((p->s->request->lazy && !unchecked) || (!p->s->process->fully_known && !edge->to->supplied))
         return false;
 
-    const struct vec *imports = object_imports(p->machine, node->object);
+    const char *import = imports_undefined(p->s, p->closure, edge->to->object, NULL);
 
-    vec_each(const struct elf_symbol, import, imports) {
-        if (!import->version && !defined(p, import, NULL)) {
-            *problem = (struct problem){
-                PROBLEM_UNDEFINED, edge,
-                text_format(p->arena, "imports %s, which nothing defines", import->name)};
+    return import &&
+           report(problem, PROBLEM_UNDEFINED, edge,
+                  text_format(p->arena, "imports %s, which nothing defines", import), false);
+}
+
+static bool is_noted(const struct vec *refusals, const struct edge *edge)
+{
+    vec_each(const struct refusal, refusal, refusals)
+        if (streq(refusal->problem.edge->name, edge->name))
             return true;
-        }
-    }
     return false;
 }
 
-static struct vec edges_in_scope(struct planner *p, const struct step *step)
+static struct vec edges_to_check(struct planner *p, const struct step *step)
 {
     struct vec edges = {0};
 
@@ -236,26 +238,46 @@ static struct vec edges_in_scope(struct planner *p, const struct step *step)
         vec_each(const struct edge, edge, &p->closure->edges)
             if (edge->step == step)
                 closure_mark(p->arena, p->closure, edge->to);
-    vec_each(const struct edge, edge, &p->closure->edges)
-        if (step ? edge->step == step || (edge->from && edge->from->mark)
-                 : !plan_refusal(p->plan, edge->name))
+    vec_each(const struct edge, edge, &p->closure->edges) {
+        const struct library *library = catalog_name(&p->machine->catalog, edge->name)->library;
+        bool excused = !edge->to && library && library->driver && p->s->request->driver_later;
+
+        if (step ? !excused && (edge->step == step || (edge->from && edge->from->mark))
+                 : !is_noted(&p->plan->refusals, edge) && !is_noted(&p->plan->cautions, edge))
             vec_push(p->arena, &edges, edge);
+    }
     return edges;
 }
 
-/* Missing libraries come first, as they may define what the others seem to lack. */
-bool problems_find(struct planner *p, const struct step *step, struct problem *problem)
+static bool any(struct planner *p, const struct vec *edges, check *has_problem,
+                struct problem *problem)
 {
-    struct vec edges = edges_in_scope(p, step);
-
-    vec_each(const struct edge, edge, &edges)
-        if (check_found(p, edge, problem))
-            return true;
-    vec_each(const struct edge, edge, &edges)
-        if (check_fit(p, edge, problem))
-            return true;
-    vec_each(const struct edge, edge, &edges)
-        if (check_undefined(p, edge, problem))
+    vec_each(const struct edge, edge, edges)
+        if (has_problem(p, edge, problem))
             return true;
     return false;
+}
+
+bool problems_stop_glibc(struct planner *p)
+{
+    struct problem problem;
+
+    vec_each(const struct edge, edge, &p->closure->edges)
+        if (!edge->part && check_found(p, edge, &problem))
+            return true;
+    vec_each(const struct edge, edge, &p->closure->edges)
+        if (check_symbols(p, edge, &problem) && !problem.loads)
+            return true;
+    return false;
+}
+
+/* Missing libraries come before symbols, as they may define what the others seem to lack. */
+bool problems_find(struct planner *p, const struct step *step, struct problem *problem)
+{
+    struct vec edges = edges_to_check(p, step);
+
+    return (!step && any(p, &edges, check_host, problem)) || any(p, &edges, check_found, problem) ||
+           (!step && any(p, &edges, check_wrong_copy, problem)) ||
+           any(p, &edges, check_symbols, problem) || any(p, &edges, check_minimum, problem) ||
+           any(p, &edges, check_supplied, problem) || any(p, &edges, check_undefined, problem);
 }

@@ -1,109 +1,170 @@
 #include "plan/report.h"
 
 #include "base/text.h"
-#include "search/environment.h"
+#include "plan/wording.h"
+#include "search/provenance.h"
 
 static const char *crossing(struct arena *arena, const struct step *step)
 {
     const struct abi_pair *pair = step->pair;
-    const char *guards = step->guards.n ? text_format(arena, ", %zu guarded", step->guards.n) : "";
+    size_t count = step->guards.n + step->filters.n;
+    const char *guards = count ? text_format(arena, ", %zu guarded", count) : "";
 
     if (pair->policy == ABI_UNKNOWN)
         return text_format(arena, "unchecked%s", guards);
     return text_format(arena, "newer major, %u symbols checked%s", pair->checked, guards);
 }
 
-const char *report_how(struct arena *arena, const struct step *step)
+const char *report_step(struct arena *arena, const struct step *step, const char *asker)
 {
+    const struct problem *problem = &step->problem;
     struct vec clauses = {0};
 
     if (step->rung == RUNG_RULE)
         vec_push(arena, &clauses, text_format(arena, "rule at %s", step->basis));
     else if (step->basis)
         vec_push(arena, &clauses, text_format(arena, "%s, %s", step->soname->full, step->basis));
+    if (step->rung == RUNG_HOST)
+        vec_push(arena, &clauses, "the one that makes its handles");
     if (step->pair)
         vec_push(arena, &clauses, crossing(arena, step));
     else if (!clauses.n)
         vec_push(arena, &clauses, "same soname");
-    if (step->replaces)
+    if (problem->found)
         vec_push(arena, &clauses,
-                 text_format(arena, "in place of %s", object_real_path(step->replaces)));
-    return text_join(arena, &clauses, ", ");
+                 text_format(arena, "in place of %s", object_real_path(problem->found)));
+    if (problem->found && problem->loads)
+        vec_push(arena, &clauses, text_format(arena, "which %s", problem->text));
+    return text_format(arena, "%s -> %s (%s%s%s)%s%s", step->name, object_real_path(step->target),
+                       text_join(arena, &clauses, ", "), asker ? "; for " : "", asker ? asker : "",
+                       step->passed_over ? "; " : "", step->passed_over ? step->passed_over : "");
 }
 
-const char *report_step(struct arena *arena, const struct step *step)
+const char *report_host(struct machine *machine, struct object *host)
 {
-    return text_format(arena, "%s -> %s (%s%s%s)", step->name, object_real_path(step->target),
-                       report_how(arena, step), step->needer ? "; for " : "",
-                       step->needer ? path_base(step->needer->path) : "");
+    struct arena *arena = machine->arena;
+    const struct package *package = packages_owner(machine->packages, host->path);
+    unsigned generation = provenance_built_for(machine, host);
+
+    return text_format(arena, "%s%s",
+                       package ? text_format(arena, "%s %s", package->name, package->version)
+                               : host->path,
+                       generation ? text_format(arena, " for CUDA %u", generation) : "");
 }
 
-const char *report_refusal(struct arena *arena, const struct refusal *refusal)
+/* What is wrong, before anything is said of candidates. */
+static const char *describe(const struct plan *plan, const struct refusal *refusal)
 {
-    const char *text = refusal->name;
+    struct arena *arena = plan->situation->arena;
+    const struct problem *problem = &refusal->problem;
+    const char *name = problem->edge->name;
+
+    if (problem->kind == PROBLEM_HOST_HANDLE)
+        return text_format(arena, "%s: %s gets handles from %s, and cannot have another copy", name,
+                           refusal->asker.name,
+                           report_host(plan->situation->machine, problem->host));
+    if (problem->host)
+        return text_format(arena, "%s %s from %s", object_real_path(problem->found), problem->text,
+                           report_host(plan->situation->machine, problem->host));
+    if (!problem->text)
+        return NULL;
+    if (streq(name, problem->found->path))
+        return text_format(arena, "%s %s", name, problem->text);
+    return text_format(arena, "%s: %s %s", name,
+                       problem->kind == PROBLEM_UNLOADABLE ? problem->found->path
+                                                           : object_real_path(problem->found),
+                       problem->text);
+}
+
+const char *report_refusal(const struct plan *plan, const struct refusal *refusal)
+{
+    struct arena *arena = plan->situation->arena;
+    const struct object *found = refusal->problem.found;
+    const char *name = refusal->problem.edge->name, *text = describe(plan, refusal);
+
     /* The copy that glibc found is a candidate too, and need not be described twice. */
-    bool other =
-        refusal->candidate && !(refusal->found && refusal->found->elf == refusal->candidate->elf);
-
-    if (refusal->problem && refusal->found && streq(text, refusal->found->path))
-        text = text_format(arena, "%s %s", text, refusal->problem);
-    else if (refusal->problem)
-        text = text_format(arena, "%s: %s %s", text, object_real_path(refusal->found),
-                           refusal->problem);
-    else if (!other)
-        text = text_format(arena, "%s not found", text);
-
-    if (other)
-        return text_format(arena, "%s%s not replaced by %s: %s", text, refusal->problem ? ";" : "",
-                           object_real_path(refusal->candidate), refusal->reason);
-    if (refusal->reason && !refusal->candidate)
-        return text_format(arena, "%s: %s", text, refusal->reason);
-    return text;
+    if (refusal->candidate && !(found && found->elf == refusal->candidate->elf))
+        return text_format(arena, "%s%s not replaced by %s: %s", text ? text : name,
+                           text ? ";" : "", object_real_path(refusal->candidate), refusal->reason);
+    text = text ? text : text_format(arena, "%s not found", name);
+    return refusal->reason && !refusal->candidate
+               ? text_format(arena, "%s: %s", text, refusal->reason)
+               : text;
 }
 
-/* As a shell word. */
-static const char *config_home(void)
+static struct report_line *add_line(struct arena *arena, struct vec *lines, const char *key,
+                                    const char *text)
 {
-    return environment_dir("XDG_CONFIG_HOME") ? "\"$XDG_CONFIG_HOME\"" : "~/.config";
+    struct report_line *line = arena_make(arena, struct report_line, key, text);
+
+    vec_push(arena, lines, line);
+    return line;
 }
 
-const char *report_rule_command(struct arena *arena, const char *name, const char *key,
-                                const char *value)
+/* Once anything has a candidate, each obstacle is worth knowing. */
+static bool is_worth_logging(const struct plan *plan)
 {
-    const char *dir = config_home();
-
-    return text_format(
-        arena, "mkdir -p %s/cudashim.d && printf '%%s\\n' %s %s >> %s/cudashim.d/local.conf", dir,
-        text_quote(arena, text_format(arena, "[%s]", name)),
-        text_quote(arena, text_format(arena, "%s = %s", key, value)), dir);
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        if (!refusal->quiet)
+            return true;
+    return plan->steps.n;
 }
 
-const char *report_remedy(struct arena *arena, const struct refusal *refusal, const char *advice)
+struct vec report_trouble(const struct plan *plan, bool all)
 {
-    const char *text = report_refusal(arena, refusal);
-
-    /* The command comes last, where it is easy to copy. */
-    if (refusal->rule)
-        text = text_format(arena,
-                           "%s; to allow it, put the lines \"[%s]\" and \"use = %s\" in "
-                           "%s/cudashim.d/local.conf",
-                           text, refusal->name, refusal->rule, config_home());
-    return advice ? text_format(arena, "%s; %stry: %s", text, refusal->rule ? "or " : "", advice)
-                  : text;
-}
-
-struct vec report_refusals(struct arena *arena, const struct plan *plan, const char *advice)
-{
+    struct arena *arena = plan->situation->arena;
+    struct report_line *last = NULL;
     struct vec lines = {0};
 
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        vec_push(arena, &lines,
-                 report_remedy(arena, refusal, lines.n + 1 == plan->refusals.n ? advice : NULL));
+    vec_each(const struct refusal, caution, &plan->cautions) {
+        const char *text = caution->problem.kind != PROBLEM_ALIAS && (all || !caution->quiet)
+                               ? report_refusal(plan, caution)
+                               : NULL;
+
+        if (text)
+            add_line(arena, &lines, text, text);
+    }
+    if (!all && !is_worth_logging(plan))
+        return lines;
+    vec_each(const struct refusal, refusal, &plan->refusals) {
+        const char *text = report_refusal(plan, refusal);
+
+        last = add_line(arena, &lines, text, text);
+    }
+    if (last) {
+        struct vec remedies = remedy_list(plan);
+
+        last->text = text_format(arena, "%s%s", last->text, wording_advice(arena, &remedies));
+    }
     return lines;
 }
 
-const char *report_verdict(struct arena *arena, const struct verdict *verdict)
+void report_log_trouble(const struct plan *plan, const struct log *log)
 {
-    return text_format(arena, "%s: %s (%s): %s", verdict->name, verdict->candidate->path,
-                       verdict->place, verdict->reason ? verdict->reason : "passes");
+    struct arena *arena = plan->situation->arena;
+    bool debug = log->level >= LOG_LEVEL_DEBUG;
+
+    if (log->level == LOG_LEVEL_OFF)
+        return;
+    if (debug)
+        vec_each(const struct verdict, verdict, &plan->verdicts)
+            log_debug(arena, log,
+                      text_format(arena, "%s: %s (%s): %s", verdict->name, verdict->candidate->path,
+                                  verdict->place, verdict->reason ? verdict->reason : "passes"));
+
+    struct vec lines = report_trouble(plan, debug);
+
+    vec_each(const struct report_line, line, &lines)
+        log_once(arena, log, line->key, line->text);
+}
+
+struct vec report_steps(const struct plan *plan)
+{
+    struct arena *arena = plan->situation->arena;
+    struct vec lines = {0};
+
+    vec_each(const struct step, step, &plan->steps)
+        add_line(arena, &lines, path_join(arena, step->name, object_real_path(step->target)),
+                 report_step(arena, step, step->asker));
+    return lines;
 }

@@ -1,25 +1,31 @@
 /* A plan in words, for the log and the command alike. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/remedy.h"
 
-/* "newer major, 500 symbols checked" */
-const char *report_how(struct arena *arena, const struct step *step);
-
-/* "libcublas.so.11 -> PATH (newer major, 500 symbols checked; for libctranslate2.so.3)" */
-const char *report_step(struct arena *arena, const struct step *step);
+/* "libcublas.so.11 -> PATH (newer major, 500 symbols checked; for ASKER)"; `asker` may be NULL. */
+const char *report_step(struct arena *arena, const struct step *step, const char *asker);
 
 /* "libcudnn.so.8 not replaced by PATH: incompatible ABI" */
-const char *report_refusal(struct arena *arena, const struct refusal *refusal);
+const char *report_refusal(const struct plan *plan, const struct refusal *refusal);
 
-/* The same, followed by `advice` (may be NULL) and by the rule that would do instead. */
-const char *report_remedy(struct arena *arena, const struct refusal *refusal, const char *advice);
+/* "torch 2.11.0 for CUDA 13": a host's library by its package, or else by its path. */
+const char *report_host(struct machine *machine, struct object *host);
 
-/* A line for each refusal; the last has the advice, which covers them all. */
-struct vec report_refusals(struct arena *arena, const struct plan *plan, const char *advice);
+/* One line of the log. */
+struct report_line {
+    const char *key; /* the same whenever the cause is; the advice in `text` may change */
+    const char *text;
+};
 
-const char *report_verdict(struct arena *arena, const struct verdict *verdict);
+/*
+ * A struct report_line for each caution and refusal, the last with the remedies for them all.
+ * Unless `all`, there are none if nothing is worth a place in a program's log.
+ */
+struct vec report_trouble(const struct plan *plan, bool all);
 
-/* A shell command that adds a rule of one key to the user's own. */
-const char *report_rule_command(struct arena *arena, const char *name, const char *key,
-                                const char *value);
+/* Logs those lines, and at the debug level the verdicts and whatever else there is to say. */
+void report_log_trouble(const struct plan *plan, const struct log *log);
+
+/* A struct report_line for each step. */
+struct vec report_steps(const struct plan *plan);

@@ -1,7 +1,7 @@
-/* Libraries of one family share private interfaces, and so must come from one installation. */
+#include "plan/siblings.h"
+
 #include "base/text.h"
-#include "plan/planner.h"
-#include "search/package.h"
+#include "search/provenance.h"
 
 static bool same_major(const struct libname *a, const struct libname *b)
 {
@@ -15,13 +15,10 @@ struct vec siblings_settled(struct planner *p, const struct need *need, const st
 
     if (!name->library || !name->library->family)
         return settled;
-    if (edge_joins_siblings(p->machine, need->edge))
-        vec_push(p->arena, &settled, need->edge->from->object);
-    vec_each(struct object, object, &p->snapshot->loaded) {
-        /* A family's names begin alike, which spares looking up the others. */
-        if (!object->elf->soname || strncmp(object->elf->soname, name->stem, strlen("libc")) != 0)
-            continue;
-
+    if (edge_joins_siblings(p->s, need->edge) &&
+        !object_name(p->machine, edge_needer(p->s, need->edge))->hashed)
+        vec_push(p->arena, &settled, edge_needer(p->s, need->edge));
+    vec_each(struct object, object, &p->s->process->loaded) {
         const struct libname *other = object_name(p->machine, object);
 
         if (catalog_related(name, other) && same_major(name, other))
@@ -30,7 +27,8 @@ struct vec siblings_settled(struct planner *p, const struct need *need, const st
     vec_each(const struct edge, edge, &p->closure->edges) {
         const struct libname *other = catalog_name(catalog, edge->name);
 
-        if (edge->to && !edge->to->object->loaded && catalog_related(name, other) &&
+        if (edge->to && !edge->to->object->loaded && !streq(edge->name, need->edge->name) &&
+            catalog_related(name, other) &&
             (same_major(name, other) ||
              same_major(name, object_name(p->machine, edge->to->object))))
             vec_push(p->arena, &settled, edge->to->object);
@@ -49,14 +47,6 @@ static bool replaceable(struct planner *p, struct object *object, struct object 
     return true;
 }
 
-/* For an alias, the name of the library behind it. */
-static const struct libname *real_name(struct planner *p, struct object *object)
-{
-    const char *target = alias_target(object->elf);
-
-    return target ? catalog_name(&p->machine->catalog, target) : object_name(p->machine, object);
-}
-
 const char *siblings_objection(struct planner *p, const struct need *need, struct object *object)
 {
     const struct libname *name = object_name(p->machine, object);
@@ -70,10 +60,14 @@ const char *siblings_objection(struct planner *p, const struct need *need, struc
         vec_extend(p->arena, &settled, &more);
     }
     vec_each(struct object, sibling, &settled) {
-        if (object_name(p->machine, sibling)->library->mixes || replaceable(p, object, sibling))
+        const struct library *library = object_name(p->machine, sibling)->library;
+
+        /* A rule may have put a library of its own in a sibling's place. */
+        if (!library || library->mixes || replaceable(p, object, sibling))
             continue;
-        if (!same_major(real_name(p, object), real_name(p, sibling)) ||
-            !package_shared(p->machine, object, sibling))
+        if (!same_major(object_real_name(p->machine, object),
+                        object_real_name(p->machine, sibling)) ||
+            !provenance_shared(p->machine, object, sibling))
             return text_format(p->arena, "not from the installation of its sibling %s",
                                object_real_path(sibling));
     }

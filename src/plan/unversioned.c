@@ -1,69 +1,88 @@
-/* Rung 3: which soname a name such as libcublas.so stands for. */
+#include "plan/unversioned.h"
+
 #include "base/text.h"
-#include "plan/planner.h"
+#include "plan/evidence.h"
+#include "plan/shortlist.h"
 #include "search/flaw.h"
-#include "search/loader.h"
 
-static const struct libname *choose(struct planner *p, struct need *need, const char *soname,
-                                    const char *basis)
+/* What the signs have left. */
+struct meaning {
+    struct vec sonames; /* empty if none showed anything */
+    const char *basis;
+    bool goes_on; /* the caller names several that load, and will come to one of them itself */
+};
+
+/* Those of `sonames` that are in `among`, or all if that is empty. */
+static struct vec common(struct arena *arena, const struct vec *among, const struct vec *sonames)
 {
-    need->basis = basis;
-    return catalog_name(&p->machine->catalog, soname);
-}
-
-/* The library's sonames, of one generation or (0) of all. */
-static struct vec sonames_of(struct planner *p, const struct libname *name, unsigned generation)
-{
-    struct vec sonames = {0};
-
-    vec_each(const struct release, release, &name->library->releases)
-        if (!generation || release->generation == generation)
-            vec_add(p->arena, &sonames,
-                    catalog_compose(&p->machine->catalog, name->stem, release->version)->full);
-    return sonames;
-}
-
-static struct vec keep(struct planner *p, const struct vec *sonames, bool loaded_only)
-{
-    struct vec kept = {0};
+    struct vec both = {0};
 
     vec_each(const char, soname, sonames)
-        if (loaded_only ? loader_loaded(p->snapshot, soname)
-                        : loader_loadable(p->machine, p->snapshot, soname))
-            vec_push(p->arena, &kept, soname);
-    return kept;
+        if (!among->n || vec_has(among, soname))
+            vec_push(arena, &both, soname);
+    return both;
 }
 
-/* A caller that names several would have gone on to those that load. */
-struct vec unversioned_named(struct planner *p, const struct need *need)
+static void narrow(struct arena *arena, struct meaning *meaning, struct vec sonames, enum sign sign)
 {
-    struct vec named =
-        need->evidence ? evidence_sonames(p, need->evidence, need->name) : (struct vec){0};
-    struct vec linked = {0};
+    struct vec left = common(arena, &meaning->sonames, &sonames);
 
-    vec_each(const char, soname, &named)
-        if (vec_has(&need->evidence->elf->needed, soname))
-            vec_push(p->arena, &linked, soname);
-    return linked.n ? linked : named.n > 1 ? keep(p, &named, false) : named;
+    if (left.n && left.n != meaning->sonames.n)
+        *meaning = (struct meaning){left, evidence_basis(sign), false};
+}
+
+/* Each sign narrows what the stronger ones have left, and is ignored if it contradicts them. */
+static struct meaning weigh_signs(struct planner *p, const struct need *need, enum sign end)
+{
+    struct catalog *catalog = &p->machine->catalog;
+    const struct library *library = need->name->library;
+    struct meaning meaning = {0};
+
+    for (enum sign sign = 0; sign < end && meaning.sonames.n != 1; sign++) {
+        struct evidence evidence = evidence_of(p->s, need->edge, library, sign);
+
+        /* Of several that it names, the caller would go on to those that load. */
+        if (sign == SIGN_NAMES && evidence.sonames.n > 1) {
+            struct vec loadable = evidence_loadable(p->s, library);
+
+            loadable = common(p->arena, &evidence.sonames, &loadable);
+            if (loadable.n > 1)
+                return (struct meaning){.goes_on = true};
+            narrow(p->arena, &meaning, loadable, sign);
+        }
+        if (!evidence.sonames.n && generation_only(evidence.generations))
+            evidence.sonames = catalog_sonames(catalog, library, evidence.generations);
+        narrow(p->arena, &meaning, evidence.sonames, sign);
+    }
+    return meaning;
+}
+
+const struct libname *unversioned_shown(struct planner *p, const struct need *need)
+{
+    /* A rule outranks what the surroundings suggest, but not what the caller was built for. */
+    struct meaning meaning = weigh_signs(p, need, SIGN_LOADED_HOST);
+
+    return meaning.sonames.n == 1 ? catalog_name(&p->machine->catalog, meaning.sonames.at[0])
+                                  : NULL;
 }
 
 /* The nearest sound copy of each installed soname; only those in `among` unless that is empty. */
 static struct vec installed(struct planner *p, struct need *need, const struct vec *among)
 {
-    struct candidates *candidates = candidates_begin(p, need, need->name, true);
+    struct shortlist *list = shortlist_begin(p, need, need->name, SHORTLIST_ANY_VERSION);
     struct vec sonames = {0}, nearest = {0};
 
-    for (const struct copy *copy; (copy = candidates_next(candidates));) {
+    for (const struct copy *copy; (copy = shortlist_next(list));) {
         const char *soname = copy->name->soname;
 
         if (!*copy->name->version || vec_has(&sonames, soname) ||
             (among->n && !vec_has(among, soname)))
             continue;
 
-        const char *flaw = flaw_find(p->machine, p->snapshot, copy);
+        const char *flaw = flaw_find(p->machine, p->s->process, copy);
 
-        if (flaw) {
-            candidate_reject(p, need, copy, WEIGHT_FLAWED, flaw);
+        if (flaw || (flaw = flaw_too_new(p->machine, p->s->process, copy->object, EVERY_GPU))) {
+            shortlist_reject(p, need, copy, WEIGHT_FLAWED, flaw);
         } else {
             vec_push(p->arena, &sonames, soname);
             vec_push(p->arena, &nearest, copy);
@@ -83,14 +102,34 @@ static bool interchangeable(struct planner *p, const struct copy *a, const struc
            config_flag(&machine_config(p->machine)->settings, KEY_SUBSTITUTE);
 }
 
-static const struct libname *by_installed(struct planner *p, struct need *need,
-                                          const struct vec *among)
+static const struct libname *choose(struct planner *p, struct need *need, const char *soname,
+                                    const char *basis)
 {
-    struct vec copies = installed(p, need, among), sonames = {0};
+    need->basis = basis;
+    return catalog_name(&p->machine->catalog, soname);
+}
+
+static const char *newest(struct planner *p, const struct vec *sonames)
+{
+    struct catalog *catalog = &p->machine->catalog;
+    const struct libname *best = catalog_name(catalog, sonames->at[0]);
+
+    vec_each(const char, soname, sonames)
+        if (version_compare(catalog_name(catalog, soname)->version, best->version) > 0)
+            best = catalog_name(catalog, soname);
+    return best->full;
+}
+
+static const struct libname *by_installed(struct planner *p, struct need *need,
+                                          const struct meaning *meaning)
+{
+    struct vec copies = installed(p, need, &meaning->sonames), sonames = {0};
     bool safe = true;
 
+    /* It is then a request for the last that it can mean, for which a newer major may stand. */
     if (!copies.n)
-        return NULL;
+        return meaning->sonames.n ? choose(p, need, newest(p, &meaning->sonames), meaning->basis)
+                                  : NULL;
 
     const struct copy *nearest = copies.at[0];
 
@@ -100,9 +139,10 @@ static const struct libname *by_installed(struct planner *p, struct need *need,
     }
     if (safe)
         return choose(p, need, nearest->name->soname,
-                      copies.n == 1 ? "assumed: the only major installed"
-                                    : "assumed: the nearest major");
-    candidate_reject(p, need, nearest, WEIGHT_ONE_RULE_AWAY,
+                      copies.n > 1     ? "assumed: the nearest major"
+                      : meaning->basis ? meaning->basis
+                                       : "assumed: the only major installed");
+    shortlist_reject(p, need, nearest, WEIGHT_ONE_RULE_AWAY,
                      text_format(p->arena, "nothing shows which of %s is meant",
                                  text_join(p->arena, &sonames, ", ")));
     need->refusal.rule = nearest->name->soname;
@@ -112,30 +152,23 @@ static const struct libname *by_installed(struct planner *p, struct need *need,
 
 const struct libname *unversioned_meaning(struct planner *p, struct need *need)
 {
-    struct vec sonames = sonames_of(p, need->name, 0);
+    if (!need->name->library)
+        return by_installed(p, need, &(struct meaning){0});
+
+    struct vec sonames =
+        catalog_sonames(&p->machine->catalog, need->name->library, ALL_GENERATIONS);
 
     if (sonames.n == 1)
         return choose(p, need, sonames.at[0], "its only soname");
 
-    struct vec named = unversioned_named(p, need);
+    struct meaning meaning = weigh_signs(p, need, SIGN_COUNT);
 
-    if (named.n == 1)
-        return choose(p, need, named.at[0], "as the caller links or names");
-    if (named.n > 1) {
+    if (meaning.goes_on) {
         need->refusal.reason = "the caller goes on to sonames that load";
+        need->refusal.install = NULL;
         return NULL;
     }
-
-    unsigned generation = evidence_generation(p, need->evidence);
-    struct vec among = generation ? sonames_of(p, need->name, generation) : (struct vec){0};
-
-    if (among.n == 1)
-        return choose(p, need, among.at[0],
-                      text_format(p->arena, "the program uses CUDA %u", generation));
-
-    struct vec loaded = keep(p, among.n ? &among : &sonames, true);
-
-    if (loaded.n == 1)
-        return choose(p, need, loaded.at[0], "the major that is loaded");
-    return by_installed(p, need, &among);
+    if (meaning.sonames.n == 1)
+        return choose(p, need, meaning.sonames.at[0], meaning.basis);
+    return by_installed(p, need, &meaning);
 }

@@ -1,8 +1,9 @@
 /*
  * glibc goes first whenever calling it from here is the same as calling it from the caller, and
- * then a load that works costs next to nothing. Otherwise files are read first, and only if they
- * foretell a failure is glibc asked, by path, to confirm it. Every ending but a success of those
- * calls is a jump to glibc, as the caller.
+ * then a load that works costs next to nothing. The shim looks ahead, in the files, if that is not
+ * so, if wrong copies are to be mended, or if an earlier rescue could get in the way. A failure
+ * that it foresees, glibc confirms by path. Every ending but a success of those calls is a jump to
+ * glibc, as the caller.
  */
 #include "preload/dlopen.h"
 
@@ -14,9 +15,11 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "plan/plan.h"
+#include "config/keys.h"
+#include "preload/frames.h"
+#include "preload/history.h"
+#include "preload/late.h"
 #include "preload/lock.h"
-#include "preload/memory.h"
 
 enum policy {
     POLICY_UNKNOWN,
@@ -30,84 +33,115 @@ static enum policy policy(void)
     static _Atomic enum policy known;
 
     if (!atomic_load_explicit(&known, memory_order_relaxed))
-        known = getauxval(AT_SECURE)                   ? POLICY_STAND_ASIDE
-                : secure_getenv(PLAN_ENFORCE_VARIABLE) ? POLICY_ENFORCE
-                                                       : POLICY_RESCUE;
+        known = getauxval(AT_SECURE)                                      ? POLICY_STAND_ASIDE
+                : keys_means_yes(secure_getenv(REQUEST_ENFORCE_VARIABLE)) ? POLICY_ENFORCE
+                                                                          : POLICY_RESCUE;
     return atomic_load_explicit(&known, memory_order_relaxed);
 }
 
-static void compare_searches(void *context)
-{
-    struct call *call = context;
+/* How glibc's search for a request depends on who calls. */
+enum search {
+    SEARCH_UNKNOWN, /* it could not be found out */
+    SEARCH_COMMON,
+    SEARCH_CALLERS_OWN,
+    SEARCH_NEEDLESS, /* the caller's own, but a loaded object has the name */
+};
 
-    call->glibc_first = live_same_search(&call->arena, call->rescue.caller, call->rescue.file);
+struct comparison {
+    struct rescue *rescue;
+    enum search search;
+};
+
+static void compare(void *context)
+{
+    struct comparison *c = context;
+    struct rescue *rescue = c->rescue;
+
+    c->search = live_same_search(&rescue->arena, rescue->caller, rescue->file) ? SEARCH_COMMON
+                : live_has_soname(rescue->file)                                ? SEARCH_NEEDLESS
+                                                                               : SEARCH_CALLERS_OWN;
 }
 
-static void choose_order(void *context)
+static void compare_in_arena(void *context)
 {
-    struct call *call = context;
+    struct comparison *c = context;
 
-    /* For a name that is loaded, glibc will not search at all. */
-    call->stand_aside = !arena_run(&call->arena, compare_searches, call) ||
-                        (!call->glibc_first && live_has_soname(call->rescue.file));
+    arena_run(&c->rescue->arena, compare, c);
 }
 
-/*
- * A name that has been rescued holds for the process, like any soname. One without a version is
- * planned anew, as its meaning depends on who asks.
- */
-static const char *remembered(const struct rescue *rescue)
+static enum search classify(struct rescue *rescue)
 {
-    bool anew = text_ends(rescue->file, ".so") && !(rescue->mode & RTLD_NOLOAD);
+    struct comparison c = {rescue, SEARCH_UNKNOWN};
 
-    return anew ? NULL : memory_remap(rescue->file);
+    if (strchr(rescue->file, '/'))
+        return strchr(rescue->file, '$') ? SEARCH_CALLERS_OWN : SEARCH_COMMON;
+    lock_run(compare_in_arena, &c);
+    return c.search;
 }
+
+/* Runs a stage that wants to know who is asking, unless the request is none of the shim's. */
+static void consult(struct call *call, void (*stage)(void *))
+{
+    struct rescue *rescue = &call->rescue;
+    struct script *script =
+        strchr(rescue->file, '/') && !history_may_have_rules() ? NULL : &rescue->script;
+
+    if (!lock_run(rescue_triage, rescue) || rescue->ruling != RULING_PLAN ||
+        (rescue->from_bridge && !frames_read(&rescue->arena, &rescue->python_path, script)))
+        return;
+    if (lock_run(stage, rescue) && rescue->ruling == RULING_OPEN)
+        call->name = rescue->name;
+}
+
+struct failure {
+    const char *attempt; /* what glibc was given */
+    const char *unfound;
+    unsigned loads_before;
+    bool half_loaded;
+};
 
 /*
  * During a dlclose, glibc defers removing what a failed dlopen has mapped, and would abort on
  * meeting it again. If another thread's rescue came in between, this thread is not in a dlclose.
  */
-static bool left_half_loaded(const struct call *call)
+static void check_half_loaded(void *context)
 {
-    const char *unfound = call->rescue.unfound;
+    struct failure *failure = context;
 
-    if (memory_loads() != call->loads_before || !live_has_file(call->attempt))
-        return false;
-    return !unfound || live_lacks(unfound);
+    failure->half_loaded = history_loads() == failure->loads_before &&
+                           live_has_file(failure->attempt) &&
+                           (!failure->unfound || live_lacks(failure->unfound));
 }
 
-static void plan_and_load(void *context)
+/*
+ * glibc's message begins with a path if it found the file, and with the name if it did not. The two
+ * are alike for a file that an empty entry of a search path led to.
+ */
+static bool was_unfound(const char *name, const char *complaint)
 {
-    struct call *call = context;
-    struct rescue *rescue = &call->rescue;
-    const char *path = rescue->failed ? remembered(rescue) : NULL;
-
-    if (path)
-        rescue->name = path;
-    else if (rescue->failed && left_half_loaded(call))
-        call->answered = true;
-    else if (!(rescue->mode & RTLD_NOLOAD))
-        rescue_run(&call->arena, rescue);
+    return text_ends(complaint, strerror(ENOENT)) || access(name, F_OK) != 0;
 }
 
-/* glibc's message begins with a path if it found the file, and with the name if it did not. */
-static void after_failure(struct call *call)
+static void after_failure(struct call *call, struct failure *failure)
 {
-    struct rescue *rescue = &call->rescue;
     const char *error = dlerror();
     char *message = strdup(error ? error : "");
     size_t length = message ? strcspn(message, "/:") : 0;
 
     if (length && message[length] == ':') {
         message[length] = '\0';
-        rescue->unfound = message;
+        failure->unfound = was_unfound(message, message + length + 1) ? message : NULL;
+        call->rescue.unfound = failure->unfound;
     }
-    rescue->failed = true;
-    lock_run(plan_and_load, call);
+    if (!(call->rescue.mode & RTLD_NOLOAD))
+        lock_run(check_half_loaded, failure);
+    call->done = failure->half_loaded;
     /* The call cannot be repeated, so its message is brought back by failing on another name. */
-    if (call->answered)
+    if (call->done)
         next_open(message && *message ? message : "?", RTLD_LAZY | RTLD_NOLOAD);
-    rescue->unfound = NULL;
+    else
+        consult(call, rescue_after_failure);
+    call->rescue.unfound = NULL;
     free(message);
 }
 
@@ -115,60 +149,95 @@ static void after_failure(struct call *call)
 static bool failure_stands(const struct rescue *rescue)
 {
     if (rescue->mode & RTLD_NOLOAD)
-        return !memory_remap(rescue->file);
-    return strchr(rescue->file, '/') && !strchr(rescue->file, '$') &&
-           !memory_may_have_rule(rescue->file) && access(rescue->file, F_OK) != 0;
+        return !history_has_rescues();
+    return strchr(rescue->file, '/') && !strchr(rescue->file, '$') && !history_may_have_rules() &&
+           access(rescue->file, F_OK) != 0;
+}
+
+static void open_here(struct call *call, const char *file)
+{
+    errno = call->error;
+    call->handle = next_open(file, call->rescue.mode);
+    call->error = errno;
+    call->done = true;
 }
 
 static void ask_glibc(struct call *call, const char *file)
 {
-    call->attempt = file;
-    call->loads_before = memory_loads();
-    errno = call->error;
-    call->handle = next_open(file, call->rescue.mode);
+    struct failure failure = {.attempt = file, .loads_before = history_loads()};
+    int error = call->error;
 
-    int error = errno;
-
-    call->answered = call->handle || failure_stands(&call->rescue);
-    if (call->answered)
+    open_here(call, file);
+    if (!call->handle && !failure_stands(&call->rescue)) {
         call->error = error;
-    else
-        after_failure(call);
+        after_failure(call, &failure);
+    }
 }
 
 static void decide(struct call *call)
 {
     struct rescue *rescue = &call->rescue;
+    bool loads_nothing = rescue->mode & RTLD_NOLOAD;
 
     rescue->caller = live_caller(call->return_address);
     if (!live_in_base_namespace(rescue->caller))
         return;
-    if (strchr(rescue->file, '/'))
-        call->glibc_first = !strchr(rescue->file, '$');
-    else if (!lock_run(choose_order, call) || call->stand_aside)
-        return;
 
-    rescue->enforce = policy() == POLICY_ENFORCE && !(rescue->mode & RTLD_NOLOAD);
-    if (!call->glibc_first || rescue->enforce)
-        lock_run(plan_and_load, call);
-    if (rescue->name != rescue->file || rescue->refusal)
+    enum search search = classify(rescue);
+
+    if (search == SEARCH_UNKNOWN)
         return;
-    if (call->glibc_first)
+    rescue->enforce = policy() == POLICY_ENFORCE && !loads_nothing;
+    if (history_has_rescues() || (rescue->enforce && search != SEARCH_NEEDLESS) ||
+        (search == SEARCH_CALLERS_OWN && !loads_nothing))
+        lock_run(rescue_look_ahead, rescue);
+
+    if (rescue->ruling == RULING_OPEN) {
+        call->name = rescue->name;
+    } else if (rescue->ruling == RULING_RESCUED_BEFORE) {
+        consult(call, rescue_reconsider);
+    } else if (search == SEARCH_COMMON) {
         ask_glibc(call, rescue->file);
-    else if (rescue->confirm)
-        ask_glibc(call, rescue->confirm);
+    } else if (rescue->ruling == RULING_WILL_FAIL && rescue->path) {
+        ask_glibc(call, rescue->path);
+    } else if (rescue->ruling == RULING_WILL_FAIL) {
+        rescue->unfound = strchr(rescue->file, '/') ? NULL : rescue->file;
+        consult(call, rescue_after_failure);
+    }
+}
+
+/* A jump would leave the new objects unredirected, so it is avoided where the file is known. */
+static void finish_late(struct call *call)
+{
+    const struct rescue *rescue = &call->rescue;
+    bool absolute = strchr(call->name, '/') && !strchr(call->name, '$');
+
+    if (!call->done && absolute)
+        open_here(call, call->name);
+    if (!call->done && call->name == rescue->file && rescue->path) {
+        int error = call->error;
+
+        open_here(call, rescue->path);
+        call->done = call->handle;
+        call->error = call->handle ? call->error : error;
+    }
+    /* A failure's message must not be cleared. */
+    if (call->handle || !call->done)
+        late_redirect();
 }
 
 void call_decide(struct call *call)
 {
     struct rescue *rescue = &call->rescue;
 
-    rescue->name = rescue->file;
+    call->name = rescue->file;
     if (!rescue->file || !*rescue->file || !(rescue->mode & RTLD_BINDING_MASK) ||
         next_set_inside(true))
         return;
     if (policy() != POLICY_STAND_ASIDE)
         decide(call);
+    if (late_is_enabled())
+        finish_late(call);
     next_set_inside(false);
 }
 
@@ -182,10 +251,9 @@ struct decision shim_dlopen(const char *file, int mode, const void *return_addre
     dlopen_function *next = next_dlopen();
 
     call_decide(&call);
-    arena_free(&call.arena);
+    arena_free(&call.rescue.arena);
     errno = call.error;
-    return call.answered ? (struct decision){call.handle, NULL}
-                         : (struct decision){call.rescue.name, next};
+    return call.done ? (struct decision){call.handle, NULL} : (struct decision){call.name, next};
 }
 
 /* Without this, a program built with gcc's AddressSanitizer refuses to start under any preload. */

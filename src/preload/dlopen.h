@@ -5,17 +5,17 @@
 #include "preload/rescue.h"
 
 struct call {
-    struct arena arena; /* the caller frees it */
     struct rescue rescue;
     const void *return_address;
     int error; /* errno: as it was on entry, then as glibc left it */
-    bool glibc_first, stand_aside;
-    const char *attempt; /* what glibc was given first */
-    unsigned loads_before;
-    bool answered;
-    void *handle; /* if `answered`; otherwise rescue.name is to be passed to the next dlopen */
+
+    /* The result: a name to pass to the next dlopen as the caller, or if that is done, a handle. */
+    bool done;
+    const char *name;
+    void *handle;
 };
 
+/* Takes `rescue.file`, `mode` and `direct` and the next two members, and sets the result. */
 void call_decide(struct call *call);
 
 struct decision {

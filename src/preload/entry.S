@@ -10,10 +10,12 @@
 
     .text
     .globl dlopen
-    .hidden shim_dlopen
+    .globl shim_entry
+    .hidden shim_entry, shim_dlopen
     .type dlopen, %function
     .p2align 4
 dlopen:
+shim_entry:
     .cfi_startproc
 #if defined(__x86_64__)
     endbr64

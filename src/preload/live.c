@@ -6,34 +6,51 @@
 #include <sys/auxv.h>
 
 #include "base/text.h"
-#include "preload/memory.h"
+#include "preload/history.h"
+#include "preload/next.h"
 #include "search/environment.h"
+#include "search/hwcaps.h"
 #include "search/loader.h"
 
-static struct link_map *find_object(const void *address)
+struct extent {
+    struct link_map *map; /* NULL if no object holds the address */
+    const void *start;
+};
+
+static struct extent find_object(const void *address)
 {
 #if __GLIBC_PREREQ(2, 35)
     struct dl_find_object found;
 
-    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+    if (_dl_find_object((void *)address, &found) == 0)
+        return (struct extent){found.dlfo_link_map, found.dlfo_map_start};
 #else
     struct link_map *map;
     Dl_info info;
 
-    return dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP) ? map : NULL;
+    if (dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP))
+        return (struct extent){map, info.dli_fbase};
 #endif
+    return (struct extent){0};
+}
+
+const void *live_start(const struct link_map *map)
+{
+    /* For an executable with gaps between its segments, glibc gives the start of one of them. */
+    return map->l_prev ? find_object(map->l_ld).start
+                       : (const void *)(getauxval(AT_PHDR) & ~(getauxval(AT_PAGESZ) - 1));
 }
 
 static struct link_map *own_map(void)
 {
-    static struct link_map *map;
+    static struct link_map *_Atomic map;
 
     if (!map)
-        map = find_object((const void *)find_object);
+        map = find_object((const void *)find_object).map;
     return map;
 }
 
-static struct link_map *program_map(void)
+struct link_map *live_program(void)
 {
     struct link_map *map = own_map();
 
@@ -42,11 +59,21 @@ static struct link_map *program_map(void)
     return map;
 }
 
+bool live_is_preloaded(void)
+{
+    const struct link_map *glibc = find_object((const void *)getauxval).map;
+
+    for (const struct link_map *map = own_map(); map; map = map->l_prev)
+        if (map == glibc)
+            return false;
+    return true;
+}
+
 struct link_map *live_caller(const void *address)
 {
-    struct link_map *map = find_object(address);
+    struct link_map *map = find_object(address).map;
 
-    return map ? map : program_map();
+    return map ? map : live_program();
 }
 
 bool live_in_base_namespace(struct link_map *map)
@@ -62,7 +89,8 @@ static bool any_holds(struct arena *arena, const struct vec *dirs, size_t first,
         if (fs_exists(arena, path_join(arena, dirs->at[i], name)))
             return true;
     for (size_t i = first; i < dirs->n; i++)
-        if (loader_variant(arena, dirs->at[i], name))
+        if (hwcaps_variant(arena, dirs->at[i], name) ||
+            hwcaps_legacy_variant(arena, dirs->at[i], name))
             return true;
     return false;
 }
@@ -85,7 +113,7 @@ bool live_same_search(struct arena *arena, struct link_map *caller, const char *
 
 bool live_has_file(const char *name)
 {
-    for (const struct link_map *map = program_map(); map; map = map->l_next)
+    for (const struct link_map *map = live_program(); map; map = map->l_next)
         if (streq(map->l_name, name) || streq(path_base(map->l_name), name))
             return true;
     return false;
@@ -94,7 +122,7 @@ bool live_has_file(const char *name)
 bool live_has_soname(const char *name)
 {
     /* Nearly every library's file has its soname, so only those are looked into. */
-    for (const struct link_map *map = program_map(); map; map = map->l_next)
+    for (const struct link_map *map = live_program(); map; map = map->l_next)
         if (streq(path_base(map->l_name), name) &&
             elf_loaded_has(map->l_addr, map->l_ld, DT_SONAME, name))
             return true;
@@ -105,7 +133,7 @@ bool live_lacks(const char *name)
 {
     bool needed = false;
 
-    for (const struct link_map *map = program_map(); map; map = map->l_next) {
+    for (const struct link_map *map = live_program(); map; map = map->l_next) {
         if (streq(path_base(map->l_name), name) ||
             elf_loaded_has(map->l_addr, map->l_ld, DT_SONAME, name))
             return false;
@@ -137,27 +165,42 @@ static void add_invocation(struct arena *arena, const char *name, const char *re
         vec_push(arena, programs, path);
 }
 
-static void find_programs(struct arena *arena, struct vec *programs)
+static struct vec find_programs(struct arena *arena)
 {
-    if (memory_programs(arena, programs))
-        return;
+    struct vec programs = history_programs(arena);
+
+    if (programs.n)
+        return programs;
 
     const char *real = fs_readlink(arena, "/proc/self/exe");
 
-    add_invocation(arena, program_invocation_name, real, programs); /* A script's interpreter. */
-    add_invocation(arena, (const char *)getauxval(AT_EXECFN), real, programs);
+    add_invocation(arena, program_invocation_name, real, &programs); /* A script's interpreter. */
+    add_invocation(arena, (const char *)getauxval(AT_EXECFN), real, &programs);
     if (real)
-        vec_push(arena, programs, real);
-    memory_keep_programs(programs);
+        vec_push(arena, &programs, real);
+    history_keep_programs(&programs);
+    return programs;
+}
+
+static const char *program_path(const struct vec *programs)
+{
+    return programs->n ? programs->at[programs->n - 1] : program_invocation_name;
+}
+
+const char *live_program_name(struct arena *arena)
+{
+    struct vec programs = find_programs(arena);
+
+    return path_base(program_path(&programs));
 }
 
 static struct object *view(struct arena *arena, const struct link_map *map)
 {
-    struct object *object = arena_new(arena, struct object);
+    struct object *object = arena_make(arena, struct object, .path = map->l_name,
+                                       .elf = arena_new(arena, struct elf), .loaded = true);
 
-    *object =
-        (struct object){.path = map->l_name, .elf = arena_new(arena, struct elf), .loaded = true};
     elf_view(object->elf, arena, map->l_addr, map->l_ld);
+    object->rescued = history_is_rescued(arena, object);
     return object;
 }
 
@@ -170,55 +213,58 @@ static void anchor(struct machine *machine, struct object *object)
         object->path = file->path;
 }
 
-/*
- * The shim's own search is the executable's RPATH followed by LD_LIBRARY_PATH as it was at
- * start.
- */
-static void find_dirs(struct machine *machine, struct link_map *caller, struct snapshot *snapshot)
+/* The shim's own search is the executable's RPATH, then LD_LIBRARY_PATH as it was at the start. */
+static void find_dirs(struct machine *machine, struct process *process)
 {
     struct arena *arena = machine->arena;
-    struct loader_dirs *dirs = &snapshot->dirs;
-    struct object *program = snapshot->loaded.at[0];
-    struct vec shared = {0}, unused = {0};
+    struct object *program = process->loaded.at[0];
+    struct vec shared = {0};
 
-    loader_ask(arena, caller, &dirs->request, &unused);
-    loader_ask(arena, own_map(), &shared, &dirs->system);
+    loader_ask(arena, own_map(), &shared, &process->system_dirs);
 
     const struct vec *rpath =
-        program->elf->rpath ? loader_own_dirs(machine, snapshot, program) : NULL;
+        program->elf->rpath ? loader_own_dirs(machine, process, program) : NULL;
     struct vec variable = text_split(arena, secure_getenv("LD_LIBRARY_PATH"), ":;");
 
     vec_each(const char, dir, &shared) {
         bool in_rpath = rpath && vec_has(rpath, dir);
 
         if (in_rpath)
-            vec_push(arena, &dirs->program, dir);
+            vec_push(arena, &process->program_dirs, dir);
         if (!in_rpath || vec_has(&variable, dir))
-            vec_push(arena, &dirs->environment, dir);
+            vec_push(arena, &process->variable_dirs, dir);
     }
 }
 
-void live_snapshot(struct machine *machine, struct link_map *caller, struct snapshot *snapshot)
+static const void *find_global(const char *name, const char *version)
+{
+    return version ? dlvsym(RTLD_DEFAULT, name, version) : next_dlsym()(RTLD_DEFAULT, name);
+}
+
+void live_describe(struct machine *machine, struct link_map *caller, struct process *process,
+                   struct request *request)
 {
     struct arena *arena = machine->arena;
-    struct vec *programs = &snapshot->programs;
+    struct vec unused = {0};
 
-    find_programs(arena, programs);
-    for (const struct link_map *map = program_map(); map; map = map->l_next) {
+    *process = (struct process){
+        .programs = find_programs(arena), .fully_known = true, .find_global = find_global};
+    for (const struct link_map *map = live_program(); map; map = map->l_next) {
         if (!map->l_ld)
             continue;
 
         struct object *object = view(arena, map);
 
         if (!map->l_prev) {
-            object->path = programs->n ? programs->at[programs->n - 1] : program_invocation_name;
+            object->path = program_path(&process->programs);
             object->elf->executable = true;
         }
         if (map == caller)
-            snapshot->caller = object;
+            request->caller = object;
         if (map == caller && *object->path != '/')
             anchor(machine, object);
-        vec_push(arena, &snapshot->loaded, object);
+        vec_push(arena, &process->loaded, object);
     }
-    find_dirs(machine, caller, snapshot);
+    loader_ask(arena, caller, &request->dirs, &unused);
+    find_dirs(machine, process);
 }

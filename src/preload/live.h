@@ -1,9 +1,21 @@
-/* Fills a snapshot from the running process. All but the first two need the loader's lock. */
+/* The running process. What reads the list of objects needs the loader's lock. */
 #pragma once
 
 #include <link.h>
 
-#include "search/snapshot.h"
+#include "plan/request.h"
+
+/* The executable, which heads the list. */
+struct link_map *live_program(void);
+
+/* The name of its file. */
+const char *live_program_name(struct arena *arena);
+
+/* Whether the shim came in with the program, before glibc, rather than through dlopen. */
+bool live_is_preloaded(void);
+
+/* The lowest address of an object, or NULL. */
+const void *live_start(const struct link_map *map);
 
 /* The object that holds `address`; as for glibc, the executable if there is none. */
 struct link_map *live_caller(const void *address);
@@ -23,5 +35,6 @@ bool live_lacks(const char *name);
 /* Whether an object with that soname is loaded, so that glibc will not search at all. */
 bool live_has_soname(const char *name);
 
-/* Sets `caller`, `programs`, `dirs` and `loaded`. */
-void live_snapshot(struct machine *machine, struct link_map *caller, struct snapshot *snapshot);
+/* Fills `process`, and sets the request's `caller` and `dirs`. */
+void live_describe(struct machine *machine, struct link_map *caller, struct process *process,
+                   struct request *request);

@@ -20,7 +20,7 @@ static void *load(const char *file, int mode, char *message, size_t size)
         return first(file, mode, message, size);
 
     struct call call = {
-        .rescue = {.file = file, .mode = mode, .by_hand = true},
+        .rescue = {.file = file, .mode = mode, .direct = true},
         .return_address = __builtin_return_address(0),
         .error = errno,
     };
@@ -28,14 +28,14 @@ static void *load(const char *file, int mode, char *message, size_t size)
 
     call_decide(&call);
 
-    void *handle = call.answered ? call.handle : next(call.rescue.name, mode);
+    void *handle = call.done ? call.handle : next(call.name, mode);
 
     if (!handle) {
-        const char *reason = call.rescue.refusal ? call.rescue.refusal : dlerror();
+        const char *reason = call.rescue.explanation ? call.rescue.explanation : dlerror();
 
         (void)snprintf(message, size, "%s", reason ? reason : "not loaded");
     }
-    arena_free(&call.arena);
+    arena_free(&call.rescue.arena);
     return handle;
 }
 

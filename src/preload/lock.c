@@ -29,8 +29,17 @@ __attribute__((used)) static void (*resolve(void))(void)
 
     pending = NULL;
     if (task) {
+        /*
+         * ThreadSanitizer cannot see the loader's lock, but sees this one. It is never waited for:
+         * it is taken only in a nested job, or in the child of a fork, where there is no race.
+         */
+        static pthread_mutex_t visible = PTHREAD_MUTEX_INITIALIZER;
+        bool taken = pthread_mutex_trylock(&visible) == 0;
+
         task->job(task->context);
         task->job = NULL;
+        if (taken)
+            pthread_mutex_unlock(&visible);
     }
     return nothing;
 }

@@ -1,3 +1,4 @@
+/* The dynamic loader's lock. */
 #pragma once
 
 #include <stdbool.h>

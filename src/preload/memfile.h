@@ -1,4 +1,4 @@
-/* An alias in memory, under a path that dlopen accepts. */
+/* A generated object in memory, under a path that dlopen accepts. */
 #pragma once
 
 #include "elf/elf.h"
@@ -13,4 +13,5 @@ struct memfile {
 const char *memfile_create(struct arena *arena, struct memfile *file, const char *name,
                            struct elf_span image);
 
+/* The object stays loaded. Does nothing to one that is zeroed or closed. */
 void memfile_close(struct memfile *file);

@@ -21,13 +21,18 @@ dlsym_function *next_dlsym(void)
     return function;
 }
 
+static dlopen_function *_Atomic next;
+
 dlopen_function *next_dlopen(void)
 {
-    static dlopen_function *_Atomic function;
+    if (!next)
+        next = (dlopen_function *)next_dlsym()(RTLD_NEXT, "dlopen");
+    return next;
+}
 
-    if (!function)
-        function = (dlopen_function *)next_dlsym()(RTLD_NEXT, "dlopen");
-    return function;
+void next_set_dlopen(dlopen_function *function)
+{
+    next = function;
 }
 
 bool next_set_inside(bool inside)

@@ -6,7 +6,9 @@
 typedef void *dlopen_function(const char *file, int mode);
 typedef void *dlsym_function(void *handle, const char *name);
 
+/* The dlopen that a caller would reach without the shim: the next in line, unless one is set. */
 dlopen_function *next_dlopen(void);
+void next_set_dlopen(dlopen_function *function);
 
 /* glibc's own. Through a preloaded wrapper, RTLD_NEXT would count from the wrapper. */
 dlsym_function *next_dlsym(void);

@@ -1,236 +1,313 @@
 #include "preload/rescue.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 
 #include "base/text.h"
-#include "plan/advice.h"
-#include "plan/closure.h"
 #include "plan/report.h"
-#include "preload/memfile.h"
-#include "preload/memory.h"
-#include "preload/next.h"
+#include "preload/history.h"
+#include "preload/loads.h"
+#include "preload/stack.h"
 
+/* One of the four stages, for one request. */
 struct job {
     struct rescue *rescue;
-    struct machine machine;
-    struct snapshot snapshot;
-    struct log log;          /* off until the settings are read */
-    struct memfile *aliases; /* one for each load */
-    size_t alias_count;
+    void (*stage)(struct job *job);
+    struct machine *machine;
+    struct process process;
+    struct request request;
+    struct log log; /* off until the settings are read */
+    struct loads loads;
 };
-
-static void say(struct job *job, const char *message)
-{
-    log_once(job->machine.arena, &job->log, message, message);
-}
 
 /* Returns whether the shim is enabled. */
 static bool read_settings(struct job *job)
 {
-    const struct config *config = machine_config(&job->machine);
+    const struct config *config = machine_config(job->machine);
 
-    memory_keep_rules(job->machine.arena, config);
+    history_keep_rules(config);
     if (config_flag(&config->settings, KEY_DISABLE))
         return false;
     job->log = config_log(config);
     vec_each(const char, error, &config->errors)
-        say(job, error);
+        log_once(job->machine->arena, &job->log, error, error);
     return true;
 }
 
-static void close_aliases(struct job *job)
+/* Whose refusals count as the caller's own. */
+static const char *asker_key(const struct rescue *rescue)
 {
-    for (size_t i = 0; i < job->alias_count; i++)
-        memfile_close(&job->aliases[i]);
-    job->alias_count = 0;
+    return rescue->script.files.n ? rescue->script.files.at[0] : rescue->caller->l_name;
 }
 
-/* Makes every alias before anything is loaded. Returns why one cannot be made, or NULL. */
-static const char *make_aliases(struct job *job, const struct plan *plan)
+static void describe(struct job *job, enum attempt attempt)
 {
-    struct arena *arena = job->machine.arena;
+    struct rescue *rescue = job->rescue;
 
-    job->aliases = arena_alloc(arena, plan->loads.n * sizeof(*job->aliases));
-    job->alias_count = plan->loads.n;
-    for (size_t i = 0; i < plan->loads.n; i++) {
-        const struct load *load = plan->loads.at[i];
+    job->request = (struct request){
+        .name = rescue->file,
+        .script = rescue->script.files.n ? &rescue->script : NULL,
+        .lazy = (rescue->mode & RTLD_BINDING_MASK) == RTLD_LAZY,
+        .attempt = attempt,
+        .unfound = rescue->unfound,
+        .refused = history_refusals(&rescue->arena, asker_key(rescue)),
+        .strictness = rescue->enforce ? MEND_WRONG_COPIES : MEND_FAILURES,
+        .direct = rescue->direct,
+    };
+    live_describe(job->machine, rescue->caller, &job->process, &job->request);
+    job->process.python_path = rescue->python_path;
+}
 
-        if (!load->alias)
-            continue;
-
-        struct alias alias = step_alias(load->alias);
-        const char *error =
-            memfile_create(arena, &job->aliases[i], alias.soname, alias_write(arena, &alias));
-
-        if (error) {
-            close_aliases(job);
-            return error;
-        }
-    }
-    return NULL;
+/* glibc would load it, so it is given a name that explains why it must fail. */
+static void forbid(struct rescue *rescue, const char *name)
+{
+    rescue->ruling = RULING_OPEN;
+    rescue->name = name;
 }
 
 static void refuse(struct job *job, const struct plan *plan)
 {
-    struct arena *arena = job->machine.arena;
     struct rescue *rescue = job->rescue;
-    /* Once anything had a candidate, each obstacle is worth knowing. */
-    bool loud = plan->steps.n || plan_misses_minimum(plan);
+    struct vec lines = rescue->direct ? report_trouble(plan, true) : (struct vec){0};
 
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        loud |= !refusal->quiet;
-    /* glibc would load the old copy, so it is given a name that explains why it must fail. */
-    if (plan_misses_minimum(plan) && !rescue->failed)
-        rescue->name = "a library below min_version";
-    if (!loud && !rescue->by_hand && job->log.level < LOG_DEBUG)
-        return;
+    for (size_t i = 0; i < lines.n; i++)
+        lines.at[i] = (void *)((const struct report_line *)lines.at[i])->text;
+    rescue->explanation = lines.n ? text_join(&rescue->arena, &lines, "\n") : NULL;
+    vec_each(const struct refusal, refusal, &plan->refusals) {
+        const struct problem *problem = &refusal->problem;
 
-    struct vec lines = report_refusals(
-        arena, plan, advice_command(&job->machine, &job->snapshot, &plan->refusals));
-
-    /* The advice may change as the program loads more, and the refusal is the same. */
-    for (size_t i = 0; i < lines.n; i++) {
-        if (loud)
-            log_once(arena, &job->log, report_refusal(arena, plan->refusals.at[i]), lines.at[i]);
-        else
-            log_debug(arena, &job->log, lines.at[i]);
+        if (!problem->edge->from && refusal->install && *refusal->install->version &&
+            !refusal->problem.found && !text_ends(rescue->file, ".so"))
+            history_add_refusal(asker_key(rescue), rescue->file);
+        if (plan->would_load && problem->kind == PROBLEM_TOO_OLD)
+            forbid(rescue, "a library below min_version");
+        else if (plan->would_load && problem->host)
+            forbid(rescue, "a module that is not built for its host");
     }
-    rescue->refusal = text_join(arena, &lines, "\n");
 }
 
-/* Logs the steps that loading `load` completes. */
-static void log_steps(struct job *job, const struct plan *plan, const struct load *load)
+static void note_closure(struct job *job, const struct plan *plan)
 {
-    struct arena *arena = job->machine.arena;
-
-    vec_each(const struct step, step, &plan->steps) {
-        bool completed = step_needs_alias(step) ? load && load->alias == step
-                         : load ? !load->alias && load->object->elf == step->target->elf
-                                : step->target->loaded;
-
-        if (completed && !step_is_idle(step))
-            log_once(arena, &job->log, path_join(arena, step->name, object_real_path(step->target)),
-                     report_step(arena, step));
-    }
+    vec_each(const struct node, node, &plan->closure->nodes)
+        if (!node->object->loaded)
+            history_set_rescued(job->machine->arena, node->object, !plan->unaided);
 }
 
+/* Nothing may be read from the plan afterwards. */
 static void carry_out(struct job *job, const struct plan *plan)
 {
-    struct arena *arena = job->machine.arena;
     struct rescue *rescue = job->rescue;
-    const struct step *direct = ((const struct edge *)plan->closure->edges.at[0])->step;
-    const char *result = direct ? direct->target->path : NULL;
+    bool remaps = plan->root->step, quiet = plan->unaided && !plan->steps.n;
 
-    for (size_t i = 0; i < plan->loads.n; i++) {
-        const struct load *load = plan->loads.at[i];
-        const char *path = load->alias ? job->aliases[i].path : load->object->path;
-        bool requested =
-            direct && (load->alias == direct || load->object->elf == direct->target->elf);
-        /* Pinned, as the name must go on meaning this object. The repeated call makes it global. */
-        int mode = RTLD_NODELETE | (rescue->mode & RTLD_DEEPBIND) |
-                   (requested ? rescue->mode & RTLD_BINDING_MASK : RTLD_LAZY);
+    note_closure(job, plan);
 
-        if (!next_open(path, mode)) {
-            rescue->refusal = text_format(arena, "%s not rescued: %s", rescue->file, dlerror());
-            say(job, rescue->refusal);
+    const char *error = loads_run(&job->loads, rescue->mode, &job->log);
+
+    if (error && !quiet) {
+        rescue->explanation =
+            text_format(&rescue->arena, "%s not rescued: %s", rescue->file, error);
+        log_once(&rescue->arena, &job->log, rescue->explanation, rescue->explanation);
+    }
+    if (error || !job->loads.answer || !(rescue->name = history_string(job->loads.answer)))
+        return;
+    rescue->ruling = RULING_OPEN;
+    if (remaps)
+        history_add_remap(rescue->file, rescue->name);
+}
+
+static void act(struct job *job, const struct plan *plan)
+{
+    if ((job->request.no_alias = loads_prepare(&job->loads, plan, &job->log))) {
+        if (!plan->steps.n)
             return;
-        }
-        memory_count_load();
-        log_steps(job, plan, load);
-        if (direct && load->alias == direct)
-            result = path;
+        plan = plan_make(job->machine, &job->process, &job->request);
+        if (loads_prepare(&job->loads, plan, &job->log))
+            return;
     }
-    log_steps(job, plan, NULL);
-    if (result && (result = memory_add_remap(rescue->file, result)))
-        rescue->name = result;
-}
-
-/* Whether the failure is of a name that neither a rule nor the catalog knows. */
-static bool is_foreign(struct job *job)
-{
-    const struct rescue *rescue = job->rescue;
-    const char *name = rescue->unfound;
-
-    if (!name || catalog_name(&job->machine.catalog, name)->library || rescue->by_hand)
-        return false;
-    if (memory_may_have_rule(name) && !read_settings(job))
-        return true;
-    return !memory_may_have_rule(name);
-}
-
-static bool is_enforced(const struct plan *plan)
-{
-    vec_each(const struct step, step, &plan->steps)
-        if (step->enforced)
-            return true;
-    return plan_misses_minimum(plan);
-}
-
-static void run(void *context)
-{
-    struct job *job = context;
-    struct rescue *rescue = job->rescue;
-    struct snapshot *snapshot = &job->snapshot;
-
-    if (is_foreign(job))
-        return;
-    *snapshot = (struct snapshot){
-        .request = rescue->file,
-        .failed = rescue->failed,
-        .unfound = rescue->unfound,
-        .lazy = (rescue->mode & RTLD_BINDING_MASK) == RTLD_LAZY,
-        .enforce = rescue->enforce,
-        .unwatched = rescue->by_hand,
-    };
-    live_snapshot(&job->machine, rescue->caller, snapshot);
-
-    const struct plan *plan = plan_make(&job->machine, snapshot);
-    const struct edge *request = plan->closure->edges.at[0];
-
-    if ((!plan->steps.n && !plan->refusals.n) || !read_settings(job) ||
-        plan_rests_on_guess(job->machine.arena, snapshot, plan))
-        return;
-    if (request->to && !request->step && !rescue->failed && !is_enforced(plan)) {
-        rescue->confirm = request->to->object->path;
-        return;
-    }
-    if ((snapshot->no_alias = make_aliases(job, plan)))
-        plan = plan_make(&job->machine, snapshot);
-    if (job->log.level >= LOG_DEBUG)
-        vec_each(const struct verdict, verdict, &plan->verdicts)
-            log_debug(job->machine.arena, &job->log, report_verdict(job->machine.arena, verdict));
-    if (plan->refusals.n)
+    report_log_trouble(plan, &job->log);
+    if (plan->outcome == OUTCOME_BROKEN)
         refuse(job, plan);
     else
         carry_out(job, plan);
 }
 
-static void report_failure(void *context)
+static bool has_news(const struct plan *plan)
 {
-    struct job *job = context;
-    struct arena *arena = job->machine.arena;
-
-    job->rescue->refusal = text_format(arena, "%s not rescued: %s%s%s", job->rescue->file,
-                                       arena->subject ? arena->subject : "",
-                                       arena->subject ? ": " : "", strerror(arena->error));
-    say(job, job->rescue->refusal);
+    return plan->outcome != OUTCOME_FINE || plan->cautions.n || plan->loads.n || plan->answer;
 }
 
-void rescue_run(struct arena *arena, struct rescue *rescue)
+/* glibc also knows a file by the name that it was found under, so only its soname is safe. */
+static void note_path(struct job *job, const struct plan *plan)
+{
+    const struct object *file = plan->root->to ? plan->root->to->object : plan->root->unloadable;
+
+    if (file && !file->loaded && (!plan->would_load || object_has_soname(file, job->rescue->file)))
+        job->rescue->path = file->path;
+}
+
+static void look_ahead(struct job *job)
+{
+    struct rescue *rescue = job->rescue;
+
+    describe(job, ATTEMPT_PENDING);
+
+    const struct plan *plan = plan_make(job->machine, &job->process, &job->request);
+    const struct object *file = plan->root->to ? plan->root->to->object : NULL;
+
+    if (rescue->mode & RTLD_NOLOAD) {
+        if (plan->answer && file->loaded && (rescue->name = history_string(file->path)))
+            rescue->ruling = RULING_OPEN;
+        return;
+    }
+    if (file && file->rescued && !strchr(rescue->file, '/')) {
+        rescue->ruling = RULING_RESCUED_BEFORE;
+        return;
+    }
+    if (!has_news(plan)) {
+        note_path(job, plan);
+        note_closure(job, plan);
+    } else if (closure_is_unsure(plan->situation, plan->closure)) {
+        return; /* Acting on a guess could change a load that works. */
+    } else if (!plan->would_load) {
+        note_path(job, plan);
+        rescue->ruling = RULING_WILL_FAIL;
+    } else if (read_settings(job)) {
+        act(job, plan);
+    }
+}
+
+static void triage(struct job *job)
+{
+    struct rescue *rescue = job->rescue;
+    struct catalog *catalog = &job->machine->catalog;
+    const char *name = rescue->unfound, *caller = path_base(rescue->caller->l_name);
+    bool ours = !name || rescue->direct || catalog_name(catalog, name)->library ||
+                (streq(name, rescue->file) && catalog_name(catalog, caller)->library);
+
+    /* Asked again after the rules are read, as until then any name may have one. */
+    if (!ours && !history_remap(rescue->file) &&
+        !(history_may_have_rule(name) && read_settings(job) && history_may_have_rule(name)))
+        return;
+    rescue->ruling = RULING_PLAN;
+    rescue->from_bridge = text_matches_any(machine_places(job->machine, "bridge"),
+                                           *caller ? caller : live_program_name(&rescue->arena));
+}
+
+/*
+ * A name that has been rescued holds for the process, like any soname. One without a version is
+ * planned anew, as its meaning depends on who asks.
+ */
+static void after_failure(struct job *job)
+{
+    struct rescue *rescue = job->rescue;
+    const char *earlier = history_remap(rescue->file);
+    bool loads_nothing = rescue->mode & RTLD_NOLOAD;
+
+    if (!loads_nothing)
+        describe(job, ATTEMPT_FAILED);
+    if (earlier && (loads_nothing || !text_ends(rescue->file, ".so"))) {
+        if (loads_nothing || !plan_is_probe(job->machine, &job->process, &job->request)) {
+            rescue->ruling = RULING_OPEN;
+            rescue->name = earlier;
+        }
+    } else if (!loads_nothing) {
+        const struct plan *plan = plan_make(job->machine, &job->process, &job->request);
+
+        if (has_news(plan) && read_settings(job))
+            act(job, plan);
+    }
+}
+
+static void reconsider(struct job *job)
+{
+    describe(job, ATTEMPT_PENDING);
+    if (plan_is_probe(job->machine, &job->process, &job->request))
+        forbid(job->rescue, "a version that only an earlier rescue has loaded");
+}
+
+static void run_stage(void *context)
 {
     /* A driver is not replaced by an older one under a running process. */
     static uint64_t runnable;
-    struct job job = {.rescue = rescue};
+    struct job *job = context;
+    struct rescue *rescue = job->rescue;
 
-    rescue->name = rescue->file;
-    machine_init(&job.machine, arena);
-    job.machine.runnable = runnable;
+    if (!rescue->machine) {
+        struct machine *machine = arena_new(&rescue->arena, struct machine);
 
-    bool finished = arena_run(arena, run, &job);
+        machine_init(machine, &rescue->arena);
+        machine->runnable = runnable;
+        rescue->machine = machine;
+    }
+    job->machine = rescue->machine;
+    job->stage(job);
+    runnable |= job->machine->runnable;
+}
 
-    runnable |= job.machine.runnable;
-    close_aliases(&job);
-    if (!finished)
-        arena_run(arena, report_failure, &job);
+static void report_failure(void *context)
+{
+    struct job *job = context;
+    struct rescue *rescue = job->rescue;
+    struct arena *arena = &rescue->arena;
+
+    rescue->explanation = text_format(arena, "%s not rescued: %s%s%s", rescue->file,
+                                      arena->subject ? arena->subject : "",
+                                      arena->subject ? ": " : "", strerror(arena->error));
+    log_once(arena, &job->log, rescue->explanation, rescue->explanation);
+}
+
+static void run_job(void *context)
+{
+    struct job *job = context;
+    struct arena *arena = &job->rescue->arena;
+    bool finished = arena_run(arena, run_stage, job);
+
+    loads_close(&job->loads);
+    if (!finished) {
+        job->rescue->ruling = RULING_LEAVE;
+        arena_run(arena, report_failure, job);
+    }
+}
+
+/* Apart from `run`, so that the job is on the stack that has room for it. */
+struct task {
+    struct rescue *rescue;
+    void (*stage)(struct job *job);
+};
+
+static void run_task(void *context)
+{
+    const struct task *task = context;
+
+    run_job(&(struct job){.rescue = task->rescue, .stage = task->stage});
+}
+
+static void run(struct rescue *rescue, void (*stage)(struct job *job))
+{
+    rescue->ruling = RULING_LEAVE;
+    stack_run(run_task, &(struct task){rescue, stage});
+}
+
+void rescue_look_ahead(void *rescue)
+{
+    struct rescue *r = rescue;
+
+    run(r, look_ahead);
+    /* glibc is to have all the address space, and may change what the files mean. */
+    arena_unmap(&r->arena);
+    r->machine = NULL;
+}
+
+void rescue_triage(void *rescue)
+{
+    run(rescue, triage);
+}
+
+void rescue_after_failure(void *rescue)
+{
+    run(rescue, after_failure);
+}
+
+void rescue_reconsider(void *rescue)
+{
+    run(rescue, reconsider);
 }

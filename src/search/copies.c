@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "elf/alias.h"
-#include "search/package.h"
+#include "search/environment.h"
+#include "search/provenance.h"
 
 bool copies_wanted(struct machine *machine, const struct query *query, struct object *object)
 {
@@ -87,11 +88,18 @@ static void visit(struct copies *c, const struct place *place)
     struct vec dirs = places_dirs(c->machine, place);
 
     vec_each(const char, dir, &dirs) {
-        if (c->guessed)
+        if (c->guessed || place->exact_name_only)
             consider(c, place, path_join(c->machine->arena, dir, c->query.name->full));
         else
             gather(c, place, dir);
     }
+}
+
+static bool is_selected(struct copies *c, const struct copy *copy)
+{
+    const char *root = environment_toolkit(c->machine);
+
+    return root && path_below(copy->object->path, root);
 }
 
 static bool better(struct copies *c, unsigned generation, const struct copy *a,
@@ -101,29 +109,29 @@ static bool better(struct copies *c, unsigned generation, const struct copy *a,
     int majors = version_compare(a->name->version, b->name->version);
 
     if (generation) {
-        bool fits = package_generation(machine, a->object) == generation;
+        bool fits = provenance_generation(machine, a->object) == generation;
 
-        if (fits != (package_generation(machine, b->object) == generation))
+        if (fits != (provenance_generation(machine, b->object) == generation))
             return fits;
     }
     if (!streq(a->name->soname, b->name->soname))
         return c->query.lowest_major ? majors < 0 : majors > 0;
-    return version_compare(package_version(machine, a->object),
-                           package_version(machine, b->object)) > 0;
+    if (is_selected(c, a) != is_selected(c, b))
+        return is_selected(c, a);
+    return version_compare(provenance_version(machine, a->object),
+                           provenance_version(machine, b->object)) > 0;
 }
 
-/* Insertion, which keeps equals in the order of their places. */
-static void sort(struct copies *c)
+/* By insertion, which keeps equals in the order of their places. */
+void copies_prefer(struct copies *copies, unsigned generation)
 {
-    void **at = c->ready.at;
-    unsigned generation =
-        c->ready.n > 1 && c->query.generation ? c->query.generation(&c->query) : 0;
+    void **at = copies->ready.at;
 
-    for (size_t i = 1; i < c->ready.n; i++) {
+    for (size_t i = 1; i < copies->ready.n; i++) {
         void *copy = at[i];
         size_t j = i;
 
-        for (; j > 0 && better(c, generation, copy, at[j - 1]); j--)
+        for (; j > 0 && better(copies, generation, copy, at[j - 1]); j--)
             at[j] = at[j - 1];
         at[j] = copy;
     }
@@ -133,9 +141,9 @@ static void sort(struct copies *c)
 static bool advance(struct copies *c)
 {
     while (c->next_place == c->places.n) {
-        if (c->next_tier == (c->query.given_only ? TIER_GIVEN + 1 : TIER_COUNT))
+        if (c->next_tier == TIER_COUNT)
             return false;
-        c->places = places_list(c->machine, c->snapshot, &c->query, c->next_tier++);
+        c->places = places_list(c->machine, c->process, &c->query, c->next_tier++);
         c->next_place = 0;
     }
 
@@ -149,7 +157,7 @@ static bool advance(struct copies *c)
     while (next < c->places.n && ((struct place *)c->places.at[next])->as_near);
     if (!c->guessed)
         c->next_place = next;
-    sort(c);
+    copies_prefer(c, 0);
     return true;
 }
 
@@ -166,11 +174,24 @@ static void check_exposure(struct copies *c, struct copy *copy)
             c->seen.at[i] = c->seen.at[--c->seen.n];
 }
 
-const struct copy *copies_next(struct copies *copies)
+/* Returns false if no copy is left. */
+static bool fill(struct copies *copies)
 {
     while (copies->next_ready == copies->ready.n)
         if (!advance(copies))
-            return NULL;
+            return false;
+    return true;
+}
+
+bool copies_at_choice(struct copies *copies)
+{
+    return fill(copies) && copies->next_ready == 0 && copies->ready.n > 1;
+}
+
+const struct copy *copies_next(struct copies *copies)
+{
+    if (!fill(copies))
+        return NULL;
 
     struct copy *copy = copies->ready.at[copies->next_ready++];
 

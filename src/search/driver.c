@@ -3,13 +3,23 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "config/builtin.h"
 #include "search/loader.h"
-#include "search/package.h"
+#include "search/provenance.h"
 
-bool driver_is_version(const char *version)
+enum {
+    PCI_CLASS_VGA = 0x0300 /* Data-center GPUs are 3D controllers, 0x0302. */
+};
+
+struct gpu {
+    const char *dir;
+    unsigned long id;
+};
+
+const char *driver_soname(struct machine *machine)
 {
-    return version_major(version) >= 300 && version[strspn(version, DIGITS)] == '.';
+    struct catalog *catalog = &machine->catalog;
+
+    return catalog_sonames(catalog, catalog_role(catalog, "driver"), ALL_GENERATIONS).at[0];
 }
 
 static const char *version_in(struct arena *arena, const char *path)
@@ -17,13 +27,15 @@ static const char *version_in(struct arena *arena, const char *path)
     struct vec words = text_split(arena, fs_head(arena, path), " \n");
 
     vec_each(const char, word, &words)
-        if (driver_is_version(word))
+        if (provenance_is_driver_version(word))
             return word;
     return NULL;
 }
 
 const char *driver_kernel(struct machine *machine)
 {
+    if (machine->assumed_driver)
+        return machine->assumed_driver;
     /* Containers mask one or the other. */
     if (!machine->kernel_driver)
         machine->kernel_driver = version_in(machine->arena, "/sys/module/nvidia/version");
@@ -34,75 +46,160 @@ const char *driver_kernel(struct machine *machine)
     return *machine->kernel_driver ? machine->kernel_driver : NULL;
 }
 
-/* Whether there are GPUs, and each has a PCI device ID below `lowest`. */
-static bool all_devices_below(struct machine *machine, unsigned long lowest)
+/* A hexadecimal attribute of a PCI device, or 0. */
+static unsigned long attribute(struct arena *arena, const char *dir, const char *name)
 {
-    struct vec paths = {0};
-    bool any = false;
+    const char *text = fs_head(arena, path_join(arena, dir, name));
 
-    fs_glob(&machine->fs, "/sys/bus/pci/drivers/nvidia", "*:*/device", &paths);
-    vec_each(const char, path, &paths) {
-        const char *text = fs_head(machine->arena, path);
-        unsigned long id = text ? strtoul(text, NULL, 16) : 0;
-
-        if (id >= lowest)
-            return false;
-        any |= id != 0;
-    }
-    return any;
+    return text ? strtoul(text, NULL, 16) : 0;
 }
 
-const char *driver_version(struct machine *machine, const struct snapshot *snapshot)
-{
-    const char *kernel = driver_kernel(machine);
-    struct object *library = loader_loadable(machine, snapshot, "libcuda.so.1");
-    const char *version = library ? package_version(machine, library) : "";
-
-    return *version && (!kernel || version_compare(version, kernel) > 0) ? version : kernel;
-}
-
-static const char *objection(struct machine *machine, const struct snapshot *snapshot,
-                             unsigned generation)
+/* None are known on a machine that is only assumed to have a driver. */
+static const struct vec *gpus(struct machine *machine)
 {
     struct arena *arena = machine->arena;
-    struct vec needs =
-        builtin_section(arena, builtin_generations, text_format(arena, "%u", generation));
-    const char *minimum = builtin_value(&needs, "driver"),
-               *device = builtin_value(&needs, "device");
+    struct vec dirs = {0}, *found;
 
-    if (!minimum)
+    if (machine->gpus)
+        return machine->gpus;
+    machine->gpus = found = arena_new(arena, struct vec);
+    if (!machine->assumed_driver)
+        fs_glob(&machine->fs, "/sys/bus/pci/drivers/nvidia", "*:*", &dirs);
+    vec_each(const char, dir, &dirs) {
+        unsigned long id = attribute(arena, dir, "device");
+
+        if (id)
+            vec_push(arena, found, arena_make(arena, struct gpu, dir, id));
+    }
+    return found;
+}
+
+bool driver_gpus_below(struct machine *machine, unsigned long id, enum gpu_demand demand)
+{
+    const struct vec *all = gpus(machine);
+    size_t below = 0;
+
+    vec_each(const struct gpu, gpu, all)
+        below += gpu->id < id;
+    return below && (demand == EVERY_GPU || below == all->n);
+}
+
+/* A forward-compatibility driver does not serve desktop GPUs. */
+static bool serves_compat(struct machine *machine)
+{
+    const struct vec *all = gpus(machine);
+
+    vec_each(const struct gpu, gpu, all)
+        if (attribute(machine->arena, gpu->dir, "class") >> 8 != PCI_CLASS_VGA)
+            return true;
+    return !all->n;
+}
+
+static bool is_compat(struct machine *machine, const struct object *object)
+{
+    return strstr(fs_follow(machine->arena, object->path), "compat");
+}
+
+const char *driver_version(struct machine *machine, const struct process *process)
+{
+    const char *kernel = driver_kernel(machine);
+    struct object *library = loader_loadable(machine, process, NULL, driver_soname(machine));
+    const char *version = library ? provenance_version(machine, library) : "";
+
+    if (!*version || !kernel)
+        return *version ? version : kernel;
+    return version_compare(version, kernel) > 0 && is_compat(machine, library) &&
+                   serves_compat(machine)
+               ? version
+               : kernel;
+}
+
+/* The section for a generation, or the last one before it; NULL if there is none. */
+static const struct builtin *needs_of(struct machine *machine, unsigned generation)
+{
+    struct vec sections = builtin_sections(machine->arena, builtin_generations);
+    const struct builtin *needs = NULL;
+
+    vec_each(const struct builtin, section, &sections)
+        if (version_major(section->begin) <= generation)
+            needs = section;
+    return needs;
+}
+
+static bool gpus_too_old(struct machine *machine, const struct builtin *needs,
+                         enum gpu_demand demand)
+{
+    const char *device = builtin_value(machine->arena, needs, "device");
+
+    return device && driver_gpus_below(machine, strtoul(device, NULL, 16), demand);
+}
+
+const char *driver_needed(struct machine *machine, unsigned generation)
+{
+    const struct builtin *needs = needs_of(machine, generation);
+
+    return gpus_too_old(machine, needs, SOME_GPU) ? NULL
+                                                  : builtin_value(machine->arena, needs, "driver");
+}
+
+const char *driver_objection(struct machine *machine, const struct process *process,
+                             unsigned generation, enum gpu_demand demand)
+{
+    struct arena *arena = machine->arena;
+    const struct builtin *needs =
+        machine->runnable & generation_bit(generation) ? NULL : needs_of(machine, generation);
+
+    if (!needs)
         return NULL;
-
-    const char *version = driver_kernel(machine);
-
-    if (device && all_devices_below(machine, strtoul(device, NULL, 16)))
+    if (gpus_too_old(machine, needs, demand))
         return text_format(arena, "CUDA %u needs a GPU of the %s generation or newer", generation,
-                           builtin_value(&needs, "oldest"));
+                           builtin_value(arena, needs, "oldest"));
+
+    const char *minimum = builtin_value(arena, needs, "driver"), *version = driver_kernel(machine);
+
     if (!version || version_compare(version, minimum) < 0)
-        version = driver_version(machine, snapshot);
+        version = driver_version(machine, process);
     if (version && version_compare(version, minimum) < 0)
         return text_format(arena, "CUDA %u needs driver %s or newer, and this is %s", generation,
                            minimum, version);
+    if (!gpus_too_old(machine, needs, EVERY_GPU))
+        machine->runnable |= generation_bit(generation);
     return NULL;
 }
 
-const char *driver_objection(struct machine *machine, const struct snapshot *snapshot,
-                             unsigned generation)
+/* Whether WSL provides this library, and `object` is not that one. */
+static bool is_native_on_wsl(struct machine *machine, struct object *object)
 {
-    uint64_t bit = generation < 64 ? 1ULL << generation : 0;
-    const char *text = machine->runnable & bit ? NULL : objection(machine, snapshot, generation);
+    struct arena *arena = machine->arena;
+    const struct vec *dirs = machine_places(machine, "wsl");
+    const char *own = path_join(arena, dirs->at[0], object_name(machine, object)->soname);
 
-    machine->runnable |= text ? 0 : bit;
-    return text;
+    if (!machine_has(machine, own) || fs_same(arena, own, object->path))
+        return false;
+    vec_each(const char, dir, dirs)
+        if (path_below(fs_follow(arena, object->path), dir))
+            return false;
+    return true;
 }
 
 const char *driver_mismatch(struct machine *machine, struct object *object)
 {
-    const char *kernel = driver_kernel(machine), *version = package_version(machine, object);
-    int order = kernel && *version ? version_compare(version, kernel) : 0;
+    const char *kernel = driver_kernel(machine), *version = provenance_version(machine, object);
 
-    /* Only the forward-compatibility package may be newer than the kernel module. */
-    if (order == 0 || (order > 0 && strstr(fs_follow(machine->arena, object->path), "compat")))
+    if (!kernel && is_native_on_wsl(machine, object))
+        return "a Linux driver's file, which cannot work under WSL";
+    /* The driver that is assumed brings its own files. */
+    if (!kernel || !*version || (machine->assumed_driver && !is_compat(machine, object)))
         return NULL;
+
+    int order = version_compare(version, kernel);
+
+    if (order == 0)
+        return NULL;
+    /* Only the forward-compatibility package may be newer than the kernel module. */
+    if (order > 0 && is_compat(machine, object))
+        return serves_compat(machine)
+                   ? NULL
+                   : "a forward-compatibility driver, which does not serve this machine's GPUs";
     return text_format(machine->arena, "from driver %s, but the kernel runs %s", version, kernel);
 }

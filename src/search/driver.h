@@ -1,20 +1,33 @@
 /* What files tell of the driver and the GPUs. CUDA is never initialised, and unknown passes. */
 #pragma once
 
-#include "search/snapshot.h"
+#include "search/process.h"
+
+/* Which GPUs must be able to run a library. */
+enum gpu_demand {
+    SOME_GPU,  /* for what a program was built with, as it knows which GPU it wants */
+    EVERY_GPU, /* for what stands in for that */
+};
+
+/* The soname of the driver's main library. */
+const char *driver_soname(struct machine *machine);
 
 /* The kernel module's version, or NULL. */
 const char *driver_kernel(struct machine *machine);
 
-/* The version that programs get: a newer libcuda's on the loader's path, else the kernel's. */
-const char *driver_version(struct machine *machine, const struct snapshot *snapshot);
+/* The version that programs get: a usable newer library's on the loader's path, else the kernel's.
+ */
+const char *driver_version(struct machine *machine, const struct process *process);
 
 /* Why this machine cannot run a CUDA generation, or NULL. */
-const char *driver_objection(struct machine *machine, const struct snapshot *snapshot,
-                             unsigned generation);
+const char *driver_objection(struct machine *machine, const struct process *process,
+                             unsigned generation, enum gpu_demand demand);
 
-/* Why a library of the driver's cannot work with the kernel module, or NULL. */
+/* The driver version that would remove that objection; NULL if the GPUs are too old for any. */
+const char *driver_needed(struct machine *machine, unsigned generation);
+
+/* Whether there are GPUs with a PCI device ID below `id`: all of them, or for EVERY_GPU any. */
+bool driver_gpus_below(struct machine *machine, unsigned long id, enum gpu_demand demand);
+
+/* Why a library of the driver's cannot work on this machine, or NULL. */
 const char *driver_mismatch(struct machine *machine, struct object *object);
-
-/* Tells 550.54 from what WSL and Jetson put in its place, such as 1.1 and 35.4. */
-bool driver_is_version(const char *version);

@@ -1,6 +1,7 @@
 #include "search/environment.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -11,11 +12,31 @@ const char *environment_dir(const char *variable)
     return value && *value == '/' ? value : NULL;
 }
 
-const char *environment_user_prefix(struct machine *machine)
+const char *environment_toolkit(struct machine *machine)
+{
+    const struct vec *variables = machine_places(machine, "selected");
+
+    vec_each(const char, variable, variables)
+        if (environment_dir(variable))
+            return environment_dir(variable);
+    return NULL;
+}
+
+const char *environment_system_store(struct machine *machine)
+{
+    return machine_places(machine, "store")->at[0];
+}
+
+const char *environment_home_store(struct machine *machine)
 {
     const char *home = environment_dir("HOME");
 
-    return home ? path_join(machine->arena, home, machine_places(machine, "user")->at[0]) : NULL;
+    return home ? path_join(machine->arena, home, machine_places(machine, "store")->at[1]) : NULL;
+}
+
+const char *environment_store(struct machine *machine)
+{
+    return geteuid() == 0 ? environment_system_store(machine) : environment_home_store(machine);
 }
 
 static bool is_python(const char *path)
@@ -23,46 +44,165 @@ static bool is_python(const char *path)
     return text_after(path_base(path), "python") || text_after(path_base(path), "pypy");
 }
 
-struct python environment_python(struct machine *machine, const struct snapshot *snapshot)
+struct python environment_python(struct machine *machine, const struct vec *programs)
 {
     struct arena *arena = machine->arena;
     struct python python = {0};
 
     /* Only the path by which it was invoked tells a virtual environment from its base. */
-    vec_each(const char, path, &snapshot->programs) {
+    vec_each(const char, path, programs) {
         if (!is_python(path))
             continue;
-        python.interpreter = path;
-        python.prefix = path_dir(arena, path_dir(arena, path));
-        python.settings = fs_head(arena, path_join(arena, python.prefix, "pyvenv.cfg"));
+        python.base = environment_prefix_of(arena, path);
+        if (!python.name && text_matches("python3.*", path_base(path)))
+            python.name = path_base(path);
         if (python.settings)
-            break;
+            continue;
+        python.interpreter = path;
+        python.prefix = python.base;
+        python.settings = fs_head(arena, path_join(arena, python.prefix, "pyvenv.cfg"));
     }
     return python;
 }
 
-bool environment_is_open(const struct python *python)
-{
-    return !python->settings || strstr(python->settings, "include-system-site-packages = true");
-}
-
-const char *environment_python_name(const struct snapshot *snapshot)
-{
-    vec_each(const char, path, &snapshot->programs)
-        if (text_matches("python3.*", path_base(path)))
-            return path_base(path);
-    return NULL;
-}
-
-void environment_sites(struct machine *machine, const char *prefix, const char *python,
-                       bool virtual, struct vec *sites)
+void environment_site_dirs(struct machine *machine, const char *prefix, const char *python,
+                           bool virtual, struct vec *dirs)
 {
     const struct vec *patterns = machine_places(machine, "site");
 
     for (size_t i = 0; i < (virtual ? 1 : patterns->n); i++)
         fs_glob(&machine->fs, prefix,
                 text_replace(machine->arena, patterns->at[i], "{python}", python ? python : "py*"),
-                sites);
+                dirs);
+}
+
+/* Whether the prefix is a directory like /tmp, where a program's neighbours are anybody's. */
+static bool is_shared(struct arena *arena, const char *prefix)
+{
+    struct stat status;
+
+    return fs_stat(arena, prefix, &status) && (status.st_mode & S_ISVTX) &&
+           (status.st_mode & S_IWOTH);
+}
+
+/* Returns whether it is new. A relative path would be the working directory. */
+static bool add_site(struct arena *arena, struct vec *sites, const char *path, bool trusted)
+{
+    vec_each(const struct site, site, sites)
+        if (streq(site->path, path))
+            return false;
+    if (*path == '/')
+        vec_push(arena, sites, arena_make(arena, struct site, path, trusted));
+    return *path == '/';
+}
+
+static void add_prefix(struct machine *machine, struct vec *sites, const struct python *python,
+                       const char *prefix, bool trusted)
+{
+    struct vec dirs = {0};
+
+    if (machine_has(machine, prefix))
+        environment_site_dirs(machine, prefix, python->name,
+                              python->settings && prefix == python->prefix, &dirs);
+    vec_each(const char, dir, &dirs)
+        add_site(machine->arena, sites, dir, trusted);
+}
+
+struct vec environment_sites(struct machine *machine, const struct python *python)
+{
+    struct arena *arena = machine->arena;
+    struct vec named = text_split(arena, secure_getenv("PYTHONPATH"), ":"), sites = {0};
+    const char *home = environment_dir("HOME");
+
+    vec_each(const char, dir, &named)
+        add_site(arena, &sites, dir, true);
+    if (python->settings)
+        add_prefix(machine, &sites, python, python->prefix, true);
+    if (!python->interpreter ||
+        (python->settings && !strstr(python->settings, "include-system-site-packages = true")))
+        return sites;
+    if (home)
+        add_prefix(machine, &sites, python, path_join(arena, home, ".local"), false);
+    add_prefix(machine, &sites, python, python->base, !is_shared(arena, python->base));
+    return sites;
+}
+
+/* The directory that a line of a .pth file adds, or NULL. Code is not run, but uv's is known. */
+static const char *layer_in(struct arena *arena, const char *line, const char **rest)
+{
+    static const char call[] = "addsitedir(";
+    const char *argument = strstr(line, call);
+
+    *rest = NULL;
+    if (argument) {
+        argument += strlen(call) + (argument[strlen(call)] == 'r');
+        *rest = *argument == '"' || *argument == '\'' ? strchr(argument + 1, *argument) : NULL;
+        return *rest ? text_slice(arena, argument + 1, (size_t)(*rest - argument) - 1) : NULL;
+    }
+    if (!*line || strchr("#;)\"'", *line) || text_after(line, "import ") ||
+        text_after(line, "import\t"))
+        return NULL;
+    return text_trim(arena, line, strlen(line));
+}
+
+static void add_layers_in(struct machine *machine, struct vec *sites, const struct site *site,
+                          const char *path)
+{
+    enum {
+        LARGEST = 1 << 20
+    };
+    struct arena *arena = machine->arena;
+    struct fs_file file;
+
+    if (!fs_read(arena, path, LARGEST, &file))
+        return;
+
+    const char *text = text_after(file.data, "\xef\xbb\xbf");
+    struct vec lines = text_split(arena, text ? text : file.data, "\r\n");
+
+    vec_each(const char, line, &lines) {
+        while (line) {
+            const char *dir = layer_in(arena, line, &line);
+
+            if (dir && *dir != '/')
+                dir = path_join(arena, site->path, dir);
+            if (dir && machine_has(machine, dir))
+                add_site(arena, sites, fs_tidy(arena, dir), site->trusted);
+        }
+    }
+}
+
+void environment_add_layers(struct machine *machine, struct vec *sites)
+{
+    enum {
+        MOST = 1000
+    };
+
+    vec_each(const struct site, site, sites) {
+        struct vec files = {0};
+
+        if (sites->n < MOST)
+            fs_glob(&machine->fs, site->path, "*.pth", &files);
+        vec_each(const char, file, &files)
+            add_layers_in(machine, sites, site, file);
+    }
+}
+
+struct vec environment_path(struct machine *machine, const struct process *process)
+{
+    struct arena *arena = machine->arena;
+    struct vec named = text_split(arena, secure_getenv("PYTHONPATH"), ":"), sites = {0};
+
+    /* The others include the script's directory, which may be /tmp. */
+    vec_each(const char, dir, &process->python_path)
+        add_site(arena, &sites, dir, text_ends(dir, "-packages") || vec_has(&named, dir));
+    if (!process->python_path.n) {
+        struct python python = environment_python(machine, &process->programs);
+
+        sites = environment_sites(machine, &python);
+        environment_add_layers(machine, &sites);
+    }
+    return sites;
 }
 
 const char *environment_site_of(struct arena *arena, const char *path)
@@ -84,28 +224,20 @@ const char *environment_prefix_of(struct arena *arena, const char *path)
     return streq(path_base(above), "targets") ? path_dir(arena, above) : prefix;
 }
 
-bool environment_is_shared(struct arena *arena, const char *prefix)
-{
-    struct stat status;
-
-    return fs_stat(arena, prefix, &status) && (status.st_mode & S_ISVTX) &&
-           (status.st_mode & S_IWOTH);
-}
-
-struct vec environment_condas(struct machine *machine, const struct snapshot *snapshot,
-                              const struct object *object)
+struct vec environment_condas(struct machine *machine, const struct process *process,
+                              const char *path)
 {
     struct arena *arena = machine->arena;
     struct vec prefixes = {0}, condas = {0};
     const char *active = environment_dir("CONDA_PREFIX");
 
-    if (object && *object->path == '/')
-        vec_add(arena, &prefixes, environment_prefix_of(arena, object->path));
-    vec_each(const char, path, &snapshot->programs)
+    if (path && *path == '/')
         vec_add(arena, &prefixes, environment_prefix_of(arena, path));
+    vec_each(const char, program, &process->programs)
+        vec_add(arena, &prefixes, environment_prefix_of(arena, program));
     vec_each(const char, prefix, &prefixes)
         if (machine_has(machine, path_join(arena, prefix, "conda-meta")) &&
-            !environment_is_shared(arena, prefix))
+            !is_shared(arena, prefix))
             vec_push(arena, &condas, prefix);
     if (active)
         vec_add(arena, &condas, active);

@@ -2,8 +2,9 @@
 
 #include "base/text.h"
 #include "elf/alias.h"
-#include "search/driver.h"
-#include "search/package.h"
+#include "search/loader.h"
+#include "search/mentions.h"
+#include "search/provenance.h"
 
 const char *flaw_lacking(struct arena *arena, struct object *object, const struct vec *symbols)
 {
@@ -13,46 +14,84 @@ const char *flaw_lacking(struct arena *arena, struct object *object, const struc
     return NULL;
 }
 
-const char *flaw_at_run_time(struct machine *machine, const struct snapshot *snapshot,
-                             struct object *object)
+/*
+ * A stub that was copied out of stubs/ still has its shape: a small file of many functions, none
+ * long enough to do anything. The driver's stubs return an error; the others also say what they
+ * are.
+ */
+bool flaw_is_stub(struct machine *machine, struct object *object)
 {
-    const struct libname *name = object_name(machine, object);
+    enum {
+        LARGEST_FILE = 1 << 20,
+        FEWEST_FUNCTIONS = 32,
+        LONGEST_FUNCTION = 48
+    };
+    const struct library *library = object_name(machine, object)->library;
 
-    if (!name->library || alias_target(object->elf))
-        return NULL;
-    if (package_is_stub(machine, object))
-        return "a stub, meant only for linking";
-    if (name->library->driver)
-        return driver_mismatch(machine, object);
+    if (!library || object->loaded || object->elf->file_size > LARGEST_FILE)
+        return false;
+    if (streq(path_base(path_dir(machine->arena, fs_follow(machine->arena, object->path))),
+              "stubs"))
+        return true;
 
-    struct vec releases = catalog_releases(&machine->catalog, name);
-    const struct release *newest = releases.n ? releases.at[releases.n - 1] : NULL;
+    /* One long function settles it, without reading all the others. */
+    vec_each(const char, name, &library->symbols) {
+        const Elf64_Sym *symbol = elf_find(object->elf, name, NULL);
 
-    /* The generation can be dear to find out, and matters only on an old machine. */
-    if (!newest || !driver_objection(machine, snapshot, newest->generation))
-        return NULL;
-    return driver_objection(machine, snapshot, package_generation(machine, object));
+        if (symbol && symbol->st_size > LONGEST_FUNCTION)
+            return false;
+    }
+
+    struct vec exports = elf_exports(object->elf);
+
+    vec_each(const struct elf_symbol, symbol, &exports)
+        if (symbol->raw->st_size > LONGEST_FUNCTION)
+            return false;
+    return (library->driver && exports.n >= FEWEST_FUNCTIONS) ||
+           mentions_text(machine, object, "stub");
 }
 
-const char *flaw_find(struct machine *machine, const struct snapshot *snapshot,
+const char *flaw_wrong_file(struct machine *machine, struct object *object)
+{
+    const struct library *library = object_name(machine, object)->library;
+
+    if (!library || alias_target(object->elf))
+        return NULL;
+    if (flaw_is_stub(machine, object))
+        return "a stub, meant only for linking";
+    return library->driver ? driver_mismatch(machine, object) : NULL;
+}
+
+const char *flaw_too_new(struct machine *machine, const struct process *process,
+                         struct object *object, enum gpu_demand demand)
+{
+    const struct libname *name = object_name(machine, object);
+    uint64_t generations = name->library ? catalog_generations(&machine->catalog, name) : 0;
+
+    /* Which of several it is can be dear to find out, and matters only on an old machine. */
+    if (!catalog_is_future(name) &&
+        !(generations &&
+          driver_objection(machine, process, 63 - (unsigned)__builtin_clzll(generations), demand)))
+        return NULL;
+    return driver_objection(machine, process, provenance_generation(machine, object), demand);
+}
+
+const char *flaw_find(struct machine *machine, const struct process *process,
                       const struct copy *copy)
 {
     struct object *object = copy->object;
     const struct library *library = copy->name->library;
+    const char *flaw = loader_obstacle(machine, object, false);
 
-    if (object->loaded || alias_target(object->elf))
-        return NULL;
-    if (object->status != ELF_OK)
-        return elf_status_text(object->status);
-    if (object->elf->executable)
-        return "an executable";
+    if (flaw || object->loaded || alias_target(object->elf))
+        return flaw;
     if (copy->exposed)
         return "any user can write to it or its directory";
-    if (strstr(object->path, "$ORIGIN") || strstr(object->path, "$LIB") ||
-        strstr(object->path, "$PLATFORM") || strstr(object->path, "${"))
+    if (strstr(object->path, "${") ||
+        !streq(object->path, loader_expand(machine, process, object, object->path)))
         return "glibc would expand the $ in its path";
-
-    const char *flaw = flaw_at_run_time(machine, snapshot, object);
-
-    return flaw || !library ? flaw : flaw_lacking(machine->arena, object, &library->symbols);
+    if (!library || (flaw = flaw_wrong_file(machine, object)) ||
+        (flaw = flaw_too_new(machine, process, object, SOME_GPU)))
+        return flaw;
+    return flaw_lacking(machine->arena, object, &library->symbols);
 }

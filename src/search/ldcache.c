@@ -1,6 +1,7 @@
 #include "search/ldcache.h"
 
 #include "base/text.h"
+#include "search/hwcaps.h"
 
 #define OLD_MAGIC "ld.so-1.7.0"
 #define MAGIC "glibc-ld.so.cache1.1"
@@ -17,7 +18,7 @@ enum {
 
 struct old_header {
     char magic[sizeof(OLD_MAGIC)];
-    uint32_t count; /* of 12-byte entries, which the current format follows */
+    uint32_t count; /* of entries, after which come their strings or the current format */
 };
 
 struct header {
@@ -26,73 +27,134 @@ struct header {
 };
 
 struct entry {
-    uint32_t flags, name, path, unused, hwcap[2];
+    uint32_t flags, name, path;
+    uint32_t unused, hwcap[2]; /* not in the old format */
 };
 
-struct elf_span ldcache_open(const char *data, size_t size)
+enum {
+    OLD_ENTRY_SIZE = offsetof(struct entry, unused),
+    HWCAP_SUBDIRECTORY = 1 << 30, /* in hwcap[1]: the file lies below glibc-hwcaps */
+};
+
+struct ldcache ldcache_open(const char *data, size_t size)
 {
     struct elf_span file = {data, size};
     const struct old_header *old = elf_element(file, 0, struct old_header);
+    struct ldcache cache = {0};
     uint64_t offset = 0;
 
-    /* Before glibc 2.32, ldconfig wrote both formats. */
-    if (old && memcmp(old->magic, OLD_MAGIC, strlen(OLD_MAGIC)) == 0)
-        offset = (sizeof(*old) + old->count * 12ULL + 7) & ~7ULL;
+    /* ldconfig writes the old format on request, and before glibc 2.32 wrote both. */
+    if (old && memcmp(old->magic, OLD_MAGIC, strlen(OLD_MAGIC)) == 0) {
+        offset = sizeof(*old) + (uint64_t)old->count * OLD_ENTRY_SIZE;
+        if (offset <= size)
+            cache = (struct ldcache){
+                data + sizeof(*old), old->count, OLD_ENTRY_SIZE, {data + offset, size - offset}};
+        offset = (offset + 7) & ~7ULL;
+    }
 
     const struct header *header = elf_object_at(file, offset, struct header);
 
     if (!header || memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0 ||
         !elf_at(file, offset + sizeof(*header), header->count * sizeof(struct entry), 4))
-        return (struct elf_span){0};
-    return (struct elf_span){data + offset, size - offset};
+        return cache;
+    return (struct ldcache){(const char *)(header + 1),
+                            header->count,
+                            sizeof(struct entry),
+                            {data + offset, size - offset}};
 }
 
-static const char *string(struct elf_span cache, uint32_t offset)
+/* The string at `offset`, or "" if it does not end within the file. */
+static const char *string(const struct ldcache *cache, uint32_t offset)
 {
-    const char *text = elf_at(cache, offset, 1, 1);
+    const char *text = elf_at(cache->strings, offset, 1, 1);
 
-    return text && memchr(text, '\0', cache.size - offset) ? text : NULL;
+    return text && memchr(text, '\0', cache->strings.size - offset) ? text : "";
 }
 
-/* The next entry for this architecture whose name begins with `prefix`, from `*index` on. */
-static const struct entry *next(struct elf_span cache, const char *prefix, uint32_t *index)
+/* The old format has only the first three fields. */
+static struct entry entry_at(const struct ldcache *cache, size_t index)
 {
-    const struct header *header = (const void *)cache.data;
-    size_t length = strlen(prefix);
+    struct entry entry = {0};
 
-    while (header && *index < header->count) {
-        const struct entry *entry = (const struct entry *)(header + 1) + (*index)++;
+    memcpy(&entry, cache->entries + index * cache->entry_size, cache->entry_size);
+    return entry;
+}
 
-        if (entry->name < cache.size && cache.size - entry->name > length &&
-            /* Most names share "lib", so the last byte tells them apart soonest. */
-            (!length || cache.data[entry->name + length - 1] == prefix[length - 1]) &&
-            memcmp(cache.data + entry->name, prefix, length) == 0 && entry->flags == OUR_FLAGS &&
-            string(cache, entry->name) && string(cache, entry->path))
-            return entry;
+/* ldconfig's order, in which digits follow all else. It is only applied up to the first digit. */
+static int compare_start(const char *name, const char *prefix)
+{
+    for (; *prefix && !is_digit(*prefix); name++, prefix++)
+        if (*name != *prefix)
+            return is_digit(*name) ? 1 : *name - *prefix;
+    return 0;
+}
+
+/* The entries for this architecture whose names begin with `prefix`. */
+static struct vec entries_for(struct arena *arena, const struct ldcache *cache, const char *prefix)
+{
+    struct vec entries = {0};
+    size_t low = 0;
+
+    /* The names are in descending order. */
+    for (size_t high = cache->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (compare_start(string(cache, entry_at(cache, middle).name), prefix) > 0)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return NULL;
-}
+    for (; low < cache->count; low++) {
+        struct entry entry = entry_at(cache, low);
+        const char *name = string(cache, entry.name);
 
-const char *ldcache_find(struct elf_span cache, const char *name)
-{
-    const struct entry *entry;
-    const char *variant = NULL;
-
-    /* A build for particular processors serves only where there is no general one. */
-    for (uint32_t index = 0; (entry = next(cache, name, &index));) {
-        if (!streq(cache.data + entry->name, name))
-            continue;
-        if (!entry->hwcap[0] && !entry->hwcap[1])
-            return cache.data + entry->path;
-        variant = cache.data + entry->path;
+        if (compare_start(name, prefix) != 0)
+            break;
+        if (entry.flags == OUR_FLAGS && text_after(name, prefix) && *string(cache, entry.path))
+            vec_push(arena, &entries, arena_dup(arena, &entry, sizeof(entry)));
     }
-    return variant;
+    return entries;
 }
 
-void ldcache_list(struct arena *arena, struct elf_span cache, const char *prefix, struct vec *paths)
+/* Higher wins, and 0 is not for this processor. Which legacy builds are is left open. */
+static unsigned rank(struct arena *arena, const struct entry *entry, const char *path)
 {
-    const struct entry *entry;
+    enum {
+        LEGACY = 1,
+        GENERAL = 2
+    };
 
-    for (uint32_t index = 0; (entry = next(cache, prefix, &index));)
-        vec_push(arena, paths, cache.data + entry->path);
+    if (!(entry->hwcap[1] & HWCAP_SUBDIRECTORY))
+        return entry->hwcap[0] || entry->hwcap[1] ? LEGACY : GENERAL;
+
+    unsigned level = hwcaps_rank(path_base(path_dir(arena, path)));
+
+    return level ? GENERAL + level : 0;
+}
+
+const char *ldcache_find(struct arena *arena, const struct ldcache *cache, const char *name)
+{
+    struct vec entries = entries_for(arena, cache, name);
+    const char *best = NULL;
+    unsigned best_rank = 0;
+
+    vec_each(const struct entry, entry, &entries) {
+        const char *path = string(cache, entry->path);
+        unsigned own = streq(string(cache, entry->name), name) ? rank(arena, entry, path) : 0;
+
+        if (own > best_rank) {
+            best = path;
+            best_rank = own;
+        }
+    }
+    return best;
+}
+
+void ldcache_list(struct arena *arena, const struct ldcache *cache, const char *prefix,
+                  struct vec *paths)
+{
+    struct vec entries = entries_for(arena, cache, prefix);
+
+    vec_each(const struct entry, entry, &entries)
+        vec_push(arena, paths, string(cache, entry->path));
 }

@@ -1,14 +1,20 @@
-/* The loader's cache, /etc/ld.so.cache. Any bytes at all are safe to pass. */
+/* The loader's cache, /etc/ld.so.cache, in either format. Any bytes at all are safe to pass. */
 #pragma once
 
 #include "elf/elf.h"
 
-/* Returns the part of the file that is in the current format; empty if there is none. */
-struct elf_span ldcache_open(const char *data, size_t size);
+struct ldcache {
+    const char *entries;
+    size_t count, entry_size;
+    struct elf_span strings; /* what the entries' offsets count from */
+};
 
-/* The path that the cache gives for `name` on this architecture, or NULL. */
-const char *ldcache_find(struct elf_span cache, const char *name);
+/* `data` is 8-byte aligned. The result has no entries if the file is not a cache. */
+struct ldcache ldcache_open(const char *data, size_t size);
 
-/* Appends the path of each entry whose name begins with `prefix`. */
-void ldcache_list(struct arena *arena, struct elf_span cache, const char *prefix,
+/* The path that the cache gives for `name` on this processor, or NULL. */
+const char *ldcache_find(struct arena *arena, const struct ldcache *cache, const char *name);
+
+/* Appends the path of each entry for this architecture whose name begins with `prefix`. */
+void ldcache_list(struct arena *arena, const struct ldcache *cache, const char *prefix,
                   struct vec *paths);

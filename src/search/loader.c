@@ -3,18 +3,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <gnu/libc-version.h>
+#include <stdlib.h>
 
 #include "base/text.h"
-#include "search/ldcache.h"
-
-/* The subdirectories of glibc-hwcaps, and those that glibc searched, nested, before 2.37. */
-#if defined(__x86_64__)
-static const char hwcaps_levels[][10] = {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
-static const char legacy_hwcaps[][9] = {"tls", "haswell", "xeon_phi", "avx512_1", "x86_64"};
-#else
-static const char hwcaps_levels[][10] = {""};
-static const char legacy_hwcaps[][9] = {"tls", "aarch64", "atomics"};
-#endif
+#include "elf/alias.h"
+#include "search/hwcaps.h"
 
 static bool is_system_dir(const char *dir)
 {
@@ -42,31 +35,48 @@ void loader_ask(struct arena *arena, void *map, struct vec *before_cache, struct
            vec_add(arena, &seen, split[-1].dls_name))
         split--;
     for (const Dl_serpath *dir = first; dir < end; dir++)
-        vec_add(arena, dir < split ? before_cache : after_cache, dir->dls_name);
+        vec_add(arena, dir < split ? before_cache : after_cache,
+                *dir->dls_name ? dir->dls_name : ".");
 }
 
-static const char *replace_token(struct arena *arena, const char *path, const char *token,
-                                 const char *value)
+/* The length of "NAME" or "{NAME}" at `text`, or 0. A longer identifier is not the token. */
+static size_t token_length(const char *text, const char *name)
 {
-    path = text_replace(arena, path, text_format(arena, "${%s}", token), value);
-    return text_replace(arena, path, text_format(arena, "$%s", token), value);
+    const char *rest = text_after(text + (*text == '{'), name);
+
+    if (!rest || (*text == '{' ? *rest != '}' : *rest && strchr(LETTERS DIGITS "_", *rest)))
+        return 0;
+    return (size_t)(rest - text) + (*text == '{');
 }
 
-const char *loader_expand(struct machine *machine, const struct snapshot *snapshot,
+const char *loader_expand(struct machine *machine, const struct process *process,
                           const struct object *object, const char *path)
 {
     struct arena *arena = machine->arena;
-    const struct vec *system = &snapshot->dirs.system;
+    struct vec pieces = {0};
 
-    /* $LIB is fixed when glibc is built, as is its first system directory. */
-    if (system->n && strchr(path, '$') && strstr(path, "LIB"))
-        path = replace_token(arena, path, "LIB", strstr(system->at[0], "lib"));
-    if (object && strchr(path, '$'))
-        path = replace_token(arena, path, "ORIGIN", path_dir(arena, object->path));
-    return path;
+    for (const char *dollar; (dollar = strchr(path, '$'));) {
+        const char *value = "$";
+        size_t length;
+
+        if (object && (length = token_length(dollar + 1, "ORIGIN")))
+            value = path_dir(arena, object->path);
+        /* $LIB is fixed when glibc is built, as is its first system directory. */
+        else if (process->system_dirs.n && (length = token_length(dollar + 1, "LIB")))
+            value = strstr(process->system_dirs.at[0], "lib");
+        else if ((length = token_length(dollar + 1, "PLATFORM")))
+            value = hwcaps_platform();
+        vec_push(arena, &pieces, text_slice(arena, path, (size_t)(dollar - path)));
+        vec_push(arena, &pieces, value);
+        path = dollar + 1 + length;
+    }
+    if (!pieces.n)
+        return path;
+    vec_push(arena, &pieces, path);
+    return text_join(arena, &pieces, "");
 }
 
-void loader_split(struct machine *machine, const struct snapshot *snapshot,
+void loader_split(struct machine *machine, const struct process *process,
                   const struct object *object, const char *path, struct vec *dirs)
 {
     struct vec entries = text_split(machine->arena, path, ":");
@@ -75,110 +85,65 @@ void loader_split(struct machine *machine, const struct snapshot *snapshot,
         for (size_t end = strlen(entry); end > 1 && entry[end - 1] == '/';)
             entry[--end] = '\0';
         vec_add(machine->arena, dirs,
-                *entry ? loader_expand(machine, snapshot, object, entry) : ".");
+                *entry ? loader_expand(machine, process, object, entry) : ".");
     }
 }
 
-const struct vec *loader_own_dirs(struct machine *machine, const struct snapshot *snapshot,
+const struct vec *loader_own_dirs(struct machine *machine, const struct process *process,
                                   struct object *object)
 {
     if (!object->own_dirs) {
         struct vec *dirs = arena_new(machine->arena, struct vec);
         const struct elf *elf = object->elf;
 
-        loader_split(machine, snapshot, object, elf->runpath ? elf->runpath : elf->rpath, dirs);
+        loader_split(machine, process, object, elf->runpath ? elf->runpath : elf->rpath, dirs);
         object->own_dirs = dirs;
     }
     return object->own_dirs;
 }
 
-struct vec loader_dirs_for(struct machine *machine, const struct snapshot *snapshot,
+struct vec loader_dirs_for(struct machine *machine, const struct process *process,
                            struct object *object, const struct vec *inherited)
 {
     struct arena *arena = machine->arena;
-    const struct vec *own = object ? loader_own_dirs(machine, snapshot, object) : &(struct vec){0};
+    const struct vec *own = object ? loader_own_dirs(machine, process, object) : &(struct vec){0};
     bool runpath = object && object->elf->runpath;
     struct vec dirs = {0};
 
     if (!runpath) {
         vec_extend(arena, &dirs, own);
-        vec_extend(arena, &dirs, inherited);
-        vec_extend(arena, &dirs, &snapshot->dirs.program);
+        if (inherited)
+            vec_extend(arena, &dirs, inherited);
+        vec_extend(arena, &dirs, &process->program_dirs);
     }
-    vec_extend(arena, &dirs, &snapshot->dirs.environment);
+    vec_extend(arena, &dirs, &process->variable_dirs);
     if (runpath)
         vec_extend(arena, &dirs, own);
     return dirs;
 }
 
-struct object *loader_loaded(const struct snapshot *snapshot, const char *name)
+struct object *loader_loaded(const struct process *process, const char *name, bool by_file)
 {
-    /* glibc also knows the names by which it was asked, which are as a rule the files' names. */
-    bool by_file = !(snapshot->unfound && streq(name, snapshot->unfound)) &&
-                   !(snapshot->failed && streq(name, snapshot->request));
-
-    vec_each(struct object, object, &snapshot->loaded) {
-        const char *soname = object->elf->soname;
-
-        if ((soname && streq(soname, name)) || streq(object->path, name) ||
+    vec_each(struct object, object, &process->loaded)
+        if (object_has_soname(object, name) || streq(object->path, name) ||
             (by_file && !object->elf->executable && streq(path_base(object->path), name)))
             return object;
-    }
     return NULL;
 }
 
-static const char *legacy_variant(struct arena *arena, const char *dir, const char *name,
-                                  size_t first)
-{
-    for (size_t i = first; i < ARRAY_SIZE(legacy_hwcaps); i++) {
-        const char *subdir = path_join(arena, dir, legacy_hwcaps[i]), *path;
-
-        if (!fs_exists(arena, subdir))
-            continue;
-        path = path_join(arena, subdir, name);
-        if (fs_exists(arena, path) || (path = legacy_variant(arena, subdir, name, i + 1)))
-            return path;
-    }
-    return NULL;
-}
-
-const char *loader_variant(struct arena *arena, const char *dir, const char *name)
-{
-    const char *hwcaps = path_join(arena, dir, "glibc-hwcaps");
-
-    if (*hwcaps_levels[0] && fs_exists(arena, hwcaps)) {
-        for (size_t i = 0; i < ARRAY_SIZE(hwcaps_levels); i++) {
-            const char *path = path_join(arena, path_join(arena, hwcaps, hwcaps_levels[i]), name);
-
-            if (fs_exists(arena, path))
-                return path;
-        }
-    }
-    return version_compare(gnu_get_libc_version(), "2.37") < 0 ? legacy_variant(arena, dir, name, 0)
-                                                               : NULL;
-}
-
-bool loader_unsure(struct arena *arena, const struct vec *dirs, const char *name)
-{
-    vec_each(const char, dir, dirs)
-        if (strstr(dir, "PLATFORM") || loader_variant(arena, dir, name))
-            return true;
-    return false;
-}
-
-struct elf_span loader_cache(struct machine *machine)
+const struct ldcache *loader_cache(struct machine *machine)
 {
     if (!machine->ldcache) {
-        struct elf_span *cache = arena_new(machine->arena, struct elf_span);
+        struct ldcache *cache = arena_new(machine->arena, struct ldcache);
         struct fs_file file;
 
         if (fs_map(machine->arena, "/etc/ld.so.cache", &file))
             *cache = ldcache_open(file.data, file.size);
-        if (cache->size)
+        if (cache->count)
             machine->ldcache_time = file.stat.st_mtim;
         machine->ldcache = cache;
     }
-    return *machine->ldcache;
+    return machine->ldcache;
 }
 
 static bool precedes(struct timespec a, struct timespec b)
@@ -187,7 +152,7 @@ static bool precedes(struct timespec a, struct timespec b)
 }
 
 /* These directories are large, and reading them would be most of the cost of a search. */
-const struct vec *loader_unindexed_dirs(struct machine *machine, const struct snapshot *snapshot)
+const struct vec *loader_unindexed_dirs(struct machine *machine, const struct process *process)
 {
     struct vec identities = {0};
     struct stat status;
@@ -195,13 +160,15 @@ const struct vec *loader_unindexed_dirs(struct machine *machine, const struct sn
     if (machine->unindexed)
         return machine->unindexed;
     loader_cache(machine);
-    machine->unindexed = arena_new(machine->arena, struct vec);
-    vec_each(const char, dir, &snapshot->dirs.system)
+
+    struct vec *unindexed = arena_new(machine->arena, struct vec);
+
+    vec_each(const char, dir, &process->system_dirs)
         if (fs_stat(machine->arena, dir, &status) &&
             !precedes(status.st_mtim, machine->ldcache_time) &&
             vec_add(machine->arena, &identities, fs_identity(machine->arena, &status)))
-            vec_push(machine->arena, machine->unindexed, dir);
-    return machine->unindexed;
+            vec_push(machine->arena, unindexed, dir);
+    return machine->unindexed = unindexed;
 }
 
 static struct object *try_path(struct machine *machine, const char *path)
@@ -212,55 +179,108 @@ static struct object *try_path(struct machine *machine, const char *path)
     return object && object->status != ELF_FOREIGN ? object : NULL;
 }
 
+/* What a directory has, as a set. Each is found out once, and only if it matters. */
+enum {
+    HWCAPS_ASKED = 1,
+    HWCAPS_PRESENT = 2,
+    LEGACY_ASKED = 4,
+    LEGACY_PRESENT = 8,
+};
+
+static const char *variant(struct machine *machine, const char *dir, const char *name, bool legacy)
+{
+    const char *(*find)(struct arena *, const char *, const char *) =
+        legacy ? hwcaps_legacy_variant : hwcaps_variant;
+    uintptr_t asked = legacy ? LEGACY_ASKED : HWCAPS_ASKED;
+    uintptr_t present = legacy ? LEGACY_PRESENT : HWCAPS_PRESENT;
+    void **slot = map_slot(machine->arena, &machine->variants, dir);
+    uintptr_t known = (uintptr_t)*slot;
+
+    /* The empty name stands for any. */
+    if (!(known & asked))
+        known |= (!legacy || machine_has(machine, dir)) && find(machine->arena, dir, "")
+                     ? asked | present
+                     : asked;
+    *slot = (void *)known;
+    return known & present ? find(machine->arena, dir, name) : NULL;
+}
+
 static struct object *try_dirs(struct machine *machine, const struct vec *dirs, const char *name)
 {
     struct object *object = NULL;
 
     vec_each(const char, dir, dirs)
-        if ((object = try_path(machine, path_join(machine->arena, dir, name))))
+        if ((object = try_path(machine, variant(machine, dir, name, false))) ||
+            (object = try_path(machine, path_join(machine->arena, dir, name))))
             break;
     return object;
 }
 
-/* Asked once for each directory: the empty name stands for any. */
-static bool has_variants(struct machine *machine, const char *dir)
-{
-    void **known = map_slot(machine->arena, &machine->variants, dir);
-
-    if (!*known)
-        *known =
-            fs_exists(machine->arena, dir) && loader_variant(machine->arena, dir, "") ? "y" : "";
-    return *(const char *)*known;
-}
-
-struct object *loader_find(struct machine *machine, const struct snapshot *snapshot,
+struct object *loader_find(struct machine *machine, const struct process *process,
                            const struct vec *dirs, bool system, const char *name)
 {
     struct object *object = try_dirs(machine, dirs, name);
+    const char *cached = object ? NULL : ldcache_find(machine->arena, loader_cache(machine), name);
 
-    const char *cached = object ? NULL : ldcache_find(loader_cache(machine), name);
-
-    if (cached && !system)
-        vec_each(const char, dir, &snapshot->dirs.system)
-            if (cached && text_after(cached, path_join(machine->arena, dir, "")))
+    if (!system)
+        vec_each(const char, dir, &process->system_dirs)
+            if (cached && path_below(cached, dir))
                 cached = NULL;
     if (cached)
         object = try_path(machine, cached);
     if (!object && system)
-        object = try_dirs(machine, &snapshot->dirs.system, name);
-    /* glibc prefers variants, but they are rare and dear to look for. */
+        object = try_dirs(machine, &process->system_dirs, name);
+    /* glibc may prefer these too, but they are rare and dear to look for. */
     for (size_t i = 0; !object && i < dirs->n; i++)
-        if (has_variants(machine, dirs->at[i]))
-            object = try_path(machine, loader_variant(machine->arena, dirs->at[i], name));
+        object = try_path(machine, variant(machine, dirs->at[i], name, true));
     return object;
 }
 
-struct object *loader_loadable(struct machine *machine, const struct snapshot *snapshot,
-                               const char *name)
+bool loader_unsure(struct machine *machine, const struct vec *dirs, const char *name)
 {
-    struct object *object = loader_loaded(snapshot, name);
+    vec_each(const char, dir, dirs)
+        if (variant(machine, dir, name, true))
+            return true;
+    return false;
+}
+
+bool loader_refuses_stack(const struct object *file)
+{
+    if (!file->elf->executable_stack || version_compare(gnu_get_libc_version(), "2.41") < 0)
+        return false;
+
+    const char *tunables = secure_getenv("GLIBC_TUNABLES");
+
+    return !tunables || !strstr(tunables, "glibc.rtld.execstack=2");
+}
+
+const char *loader_obstacle(struct machine *machine, const struct object *file, bool starting)
+{
+    if (file->loaded)
+        return NULL;
+    if (file->status != ELF_OK)
+        return elf_status_text(file->status);
+    if (file->elf->executable)
+        return "an executable";
+
+    const char *target = alias_target(file->elf);
+
+    if (target && !machine_has(machine, target))
+        return text_format(machine->arena, "an alias for %s, which is gone", target);
+    if (!starting && file->elf->noopen)
+        return "marked as not for dlopen";
+    if (!starting && loader_refuses_stack(file))
+        return "built for an executable stack, which dlopen refuses since glibc 2.41";
+    return NULL;
+}
+
+struct object *loader_loadable(struct machine *machine, const struct process *process,
+                               const struct vec *dirs, const char *name)
+{
+    struct vec common = dirs ? *dirs : loader_dirs_for(machine, process, NULL, NULL);
+    struct object *object = loader_loaded(process, name, true);
 
     if (!object)
-        object = loader_find(machine, snapshot, &snapshot->dirs.request, true, name);
-    return object && object->status == ELF_OK ? object : NULL;
+        object = loader_find(machine, process, &common, true, name);
+    return object && !loader_obstacle(machine, object, false) ? object : NULL;
 }

@@ -1,48 +1,66 @@
 /* What glibc would find, worked out from files. */
 #pragma once
 
-#include "search/snapshot.h"
+#include "search/ldcache.h"
+#include "search/process.h"
 
 /* The directories that glibc lists for a loaded object (its link map), without repeats. */
 void loader_ask(struct arena *arena, void *map, struct vec *before_cache, struct vec *after_cache);
 
-/* Replaces $ORIGIN and $LIB in a path of `object`'s. */
-const char *loader_expand(struct machine *machine, const struct snapshot *snapshot,
+/* Replaces $ORIGIN, $LIB and $PLATFORM in a path of `object`'s, which may be NULL. */
+const char *loader_expand(struct machine *machine, const struct process *process,
                           const struct object *object, const char *path);
 
 /* The same for each entry of a search path, appending to `dirs`. An empty entry means ".". */
-void loader_split(struct machine *machine, const struct snapshot *snapshot,
+void loader_split(struct machine *machine, const struct process *process,
                   const struct object *object, const char *path, struct vec *dirs);
 
 /* The directories of `object`'s RUNPATH or RPATH. */
-const struct vec *loader_own_dirs(struct machine *machine, const struct snapshot *snapshot,
+const struct vec *loader_own_dirs(struct machine *machine, const struct process *process,
                                   struct object *object);
 
-/* All that precedes the cache for what `object` (may be NULL) needs, given its loaders' RPATH. */
-struct vec loader_dirs_for(struct machine *machine, const struct snapshot *snapshot,
+/*
+ * All that precedes the cache for what `object` needs, given the RPATH that it inherits. Either
+ * may be NULL.
+ */
+struct vec loader_dirs_for(struct machine *machine, const struct process *process,
                            struct object *object, const struct vec *inherited);
 
-/* The loaded object that answers to `name`, or NULL. */
-struct object *loader_loaded(const struct snapshot *snapshot, const char *name);
+/*
+ * The loaded object whose soname or path is `name`, or NULL. glibc also knows the names by which it
+ * was asked; with `by_file`, the files' names are taken for those.
+ */
+struct object *loader_loaded(const struct process *process, const char *name, bool by_file);
 
 /*
  * The file at which a search for `name` through `dirs`, the cache and the system directories
- * would stop. It may be one that glibc cannot load. Without `system`, nothing below those counts.
+ * would stop, or NULL. It may be one that glibc cannot load. Without `system`, nothing below the
+ * system directories counts.
  */
-struct object *loader_find(struct machine *machine, const struct snapshot *snapshot,
+struct object *loader_find(struct machine *machine, const struct process *process,
                            const struct vec *dirs, bool system, const char *name);
 
-/* What the caller would get for a bare name: a loaded object, a sound file, or NULL. */
-struct object *loader_loadable(struct machine *machine, const struct snapshot *snapshot,
-                               const char *name);
+/*
+ * Why glibc would not load a file that it finds, to follow "is"; or NULL. It refuses more to
+ * dlopen than to an executable that is `starting`.
+ */
+const char *loader_obstacle(struct machine *machine, const struct object *file, bool starting);
 
-/* The path of a build of `name` for particular processors, in a subdirectory of `dir`, or NULL. */
-const char *loader_variant(struct arena *arena, const char *dir, const char *name);
+/* Whether that obstacle is the file's wish for an executable stack. */
+bool loader_refuses_stack(const struct object *file);
 
-/* Whether what glibc finds for `name` in `dirs` depends on the processor. */
-bool loader_unsure(struct arena *arena, const struct vec *dirs, const char *name);
+/*
+ * What dlopen would give for a bare name to a caller with these `dirs` (NULL: none of its own): a
+ * loaded object, a sound file, or NULL.
+ */
+struct object *loader_loadable(struct machine *machine, const struct process *process,
+                               const struct vec *dirs, const char *name);
+
+/* Whether files alone leave it open what glibc finds for `name` in `dirs`. */
+bool loader_unsure(struct machine *machine, const struct vec *dirs, const char *name);
 
 /* The system directories, each once, that have changed since the cache was written. */
-const struct vec *loader_unindexed_dirs(struct machine *machine, const struct snapshot *snapshot);
+const struct vec *loader_unindexed_dirs(struct machine *machine, const struct process *process);
 
-struct elf_span loader_cache(struct machine *machine);
+/* The machine's cache, which has no entries if there is none. */
+const struct ldcache *loader_cache(struct machine *machine);

@@ -1,12 +1,13 @@
 #include "search/machine.h"
 
 #include "base/text.h"
-#include "config/builtin.h"
+#include "config/hosts.h"
 #include "elf/alias.h"
 
 void machine_init(struct machine *machine, struct arena *arena)
 {
     *machine = (struct machine){.arena = arena, .fs.arena = arena, .catalog.arena = arena};
+    machine->packages = arena_make(arena, struct packages, .fs.arena = arena);
 }
 
 const struct config *machine_config(struct machine *machine)
@@ -14,6 +15,13 @@ const struct config *machine_config(struct machine *machine)
     if (!machine->config)
         machine->config = config_load(&machine->fs);
     return machine->config;
+}
+
+const struct vec *machine_hosts(struct machine *machine)
+{
+    if (!machine->hosts.n)
+        machine->hosts = hosts_read(machine->arena);
+    return &machine->hosts;
 }
 
 const struct vec *machine_places(struct machine *machine, const char *name)
@@ -24,10 +32,9 @@ const struct vec *machine_places(struct machine *machine, const char *name)
     if (*slot)
         return *slot;
 
-    struct vec section = builtin_section(arena, builtin_places, name);
     struct vec *list = *slot = arena_new(arena, struct vec);
 
-    *list = builtin_list(arena, &section, "list");
+    *list = builtin_list(arena, builtin_section(arena, builtin_places, name), "list");
     for (size_t i = 0; i < list->n; i++)
         if (strchr(list->at[i], '{'))
             list->at[i] = text_replace(arena, list->at[i], "{arch}", ELF_ARCH);
@@ -54,33 +61,41 @@ struct object *machine_object(struct machine *machine, const char *path)
 {
     struct arena *arena = machine->arena;
     void **slot = map_slot(arena, &machine->objects, path);
+    struct fs_source file;
     struct stat status;
 
     if (*slot)
         return *slot == &absent ? NULL : *slot;
     path = text_copy(arena, path);
     *slot = &absent;
-    if (!fs_open(arena, path, &status))
+    if (!fs_open(arena, path, &status, &file))
         return NULL;
 
-    struct object *object = *slot = arena_new(arena, struct object);
-    void **first = map_slot(arena, &machine->files, fs_identity(arena, &status));
+    struct object *object = *slot =
+        arena_make(arena, struct object, .path = path, .identity = fs_identity(arena, &status),
+                   .hard_linked = status.st_nlink > 1);
+    void **first = map_slot(arena, &machine->files, object->identity);
 
     if (*first) {
         const struct object *same = *first;
 
         fs_close(arena);
-        *object = (struct object){.path = path, .elf = same->elf, .status = same->status};
+        object->elf = same->elf;
+        object->status = same->status;
         return object;
     }
-
-    struct fs_file file = fs_map_open(arena, path, &status);
-
     *first = object;
-    object->path = path;
     object->elf = arena_new(arena, struct elf);
-    object->status = elf_read(object->elf, arena, file.data, file.size);
+    object->status = elf_read(object->elf, &file);
+    fs_close(arena);
     return object;
+}
+
+struct object *machine_sound_object(struct machine *machine, const char *path)
+{
+    struct object *object = machine_object(machine, path);
+
+    return object && object->status == ELF_OK ? object : NULL;
 }
 
 const struct libname *object_name(struct machine *machine, struct object *object)
@@ -89,6 +104,18 @@ const struct libname *object_name(struct machine *machine, struct object *object
         object->name = catalog_name(&machine->catalog,
                                     object->elf->soname ? object->elf->soname : object->path);
     return object->name;
+}
+
+const struct libname *object_real_name(struct machine *machine, struct object *object)
+{
+    const char *target = alias_target(object->elf);
+
+    return target ? catalog_name(&machine->catalog, target) : object_name(machine, object);
+}
+
+bool object_has_soname(const struct object *object, const char *name)
+{
+    return object->elf->soname && streq(object->elf->soname, name);
 }
 
 const struct vec *object_imports(struct machine *machine, struct object *object)

@@ -4,22 +4,26 @@
  */
 #pragma once
 
-#include "base/fs.h"
 #include "config/catalog.h"
 #include "config/config.h"
 #include "elf/elf.h"
+#include "search/packages.h"
 
 /* A file under one of its paths, or an object that the process has loaded. */
 struct object {
     const char *path;
-    struct elf
-        *elf; /* one per file, whatever the path; has no contents unless `status` is ELF_OK */
+    /* One per file, whatever the path. It has no contents unless `status` is ELF_OK. */
+    struct elf *elf;
     enum elf_status status;
+    const char *identity; /* the same for the same file; NULL for what the shim sees loaded */
+    bool hard_linked;     /* the file has other directory entries */
     bool loaded;
+    bool rescued; /* loaded, but would not be without the shim */
 
     /* Worked out when first asked for. */
     const struct libname *name;
     const struct vec *imports, *own_dirs;
+    const struct mentions *mentions;
     const char *version;
 };
 
@@ -27,21 +31,28 @@ struct machine {
     struct arena *arena;
     struct fs fs;
     struct catalog catalog;
+    struct packages *packages;  /* may be replaced by one that outlives the machine */
+    const char *assumed_driver; /* the version to take the driver for, or NULL */
+    uint64_t runnable;          /* generations that the driver and every GPU are known to run */
 
     /* Read when first asked for. */
     struct map objects, files, existing, variants, places;
     const struct config *config;
-    const struct elf_span *ldcache;
+    const struct ldcache *ldcache;
     struct timespec ldcache_time;
-    struct vec *unindexed;
+    const struct vec *unindexed, *gpus;
+    struct vec hosts;
     const char *kernel_driver;
-    uint64_t
-        runnable; /* a bit for each CUDA generation to which the driver has raised no objection */
 };
 
+/* Starts with nothing read. Must be called within a job of `arena`. */
 void machine_init(struct machine *machine, struct arena *arena);
 
+/* The user's settings and rules. */
 const struct config *machine_config(struct machine *machine);
+
+/* Every struct host. */
+const struct vec *machine_hosts(struct machine *machine);
 
 /* A list of conf/places.ini, with {arch} filled in. */
 const struct vec *machine_places(struct machine *machine, const char *name);
@@ -52,11 +63,20 @@ bool machine_has(struct machine *machine, const char *path);
 /* The file at `path`, whatever it holds, or NULL if there is none. */
 struct object *machine_object(struct machine *machine, const char *path);
 
+/* The same, but NULL too unless it is an executable or shared object for this processor. */
+struct object *machine_sound_object(struct machine *machine, const char *path);
+
 /* Makes machine_object find nothing at `path`. */
 void machine_hide(struct machine *machine, const char *path);
 
 /* What it calls itself: its soname, or for want of one its file's name. */
 const struct libname *object_name(struct machine *machine, struct object *object);
+
+/* The same, but for an alias the name of the library behind it. */
+const struct libname *object_real_name(struct machine *machine, struct object *object);
+
+/* Whether its DT_SONAME is `name`. */
+bool object_has_soname(const struct object *object, const char *name);
 
 /* Its struct elf_symbol imports. */
 const struct vec *object_imports(struct machine *machine, struct object *object);

@@ -1,21 +1,22 @@
 #include "search/places.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "search/environment.h"
-#include "search/ldcache.h"
 #include "search/loader.h"
 
 enum {
     TRUSTED = 1,
     EQUALS = 2,
-    VIRTUAL = 4, /* a virtual environment */
+    EXACT_NAME_ONLY = 4,
 };
 
 struct lister {
     struct machine *machine;
-    const struct snapshot *snapshot;
+    struct arena *arena;
+    const struct process *process;
     const struct query *query;
     struct vec places, roots;
 };
@@ -26,13 +27,11 @@ static void add(struct lister *l, const struct vec *roots, const struct vec *bel
     bool as_near = false;
 
     vec_each(const char, root, roots) {
-        if (!root || *root != '/' || !vec_add(l->machine->arena, &l->roots, root))
+        if (!root || *root != '/' || !vec_add(l->arena, &l->roots, root))
             continue;
-
-        struct place *place = arena_new(l->machine->arena, struct place);
-
-        *place = (struct place){root, below, flags & TRUSTED, as_near};
-        vec_push(l->machine->arena, &l->places, place);
+        vec_push(l->arena, &l->places,
+                 arena_make(l->arena, struct place, root, below, flags & TRUSTED, as_near,
+                            flags & EXACT_NAME_ONLY));
         as_near = flags & EQUALS;
     }
 }
@@ -45,6 +44,15 @@ static void add_one(struct lister *l, const char *root, const struct vec *below,
 static const struct vec *data(struct lister *l, const char *name)
 {
     return machine_places(l->machine, name);
+}
+
+static const struct vec *joined(struct lister *l, const struct vec *a, const struct vec *b)
+{
+    struct vec *both = arena_new(l->arena, struct vec);
+
+    vec_extend(l->arena, both, a);
+    vec_extend(l->arena, both, b);
+    return both;
 }
 
 static struct vec expanded(struct lister *l, const struct vec *patterns)
@@ -61,89 +69,181 @@ static bool wants_driver(const struct lister *l)
     return l->query->name->library && l->query->name->library->driver;
 }
 
-static void list_search(struct lister *l)
+static void list_setting(struct lister *l, enum config_key key)
 {
-    vec_each(const char, pattern, config_list(&machine_config(l->machine)->settings, KEY_SEARCH)) {
+    vec_each(const char, pattern, config_list(&machine_config(l->machine)->settings, key)) {
         struct vec dirs = {0};
 
         /* A directory's name may itself hold a bracket. */
-        if (strchr(pattern, '[') && fs_exists(l->machine->arena, pattern))
-            vec_push(l->machine->arena, &dirs, pattern);
+        if (strchr(pattern, '[') && fs_exists(l->arena, pattern))
+            vec_push(l->arena, &dirs, pattern);
         fs_glob(&l->machine->fs, "/", pattern, &dirs);
         add(l, &dirs, NULL, TRUSTED | EQUALS);
     }
 }
 
-static void add_sites(struct lister *l, const char *prefix, const char *python,
-                      const struct vec *below, unsigned flags)
-{
-    struct vec sites = {0};
-
-    if (prefix && (python || machine_has(l->machine, prefix)))
-        environment_sites(l->machine, prefix, python, flags & VIRTUAL, &sites);
-    add(l, &sites, below, flags);
-}
-
-static void list_interpreter(struct lister *l, const struct vec *below)
-{
-    struct arena *arena = l->machine->arena;
-    const struct vec *programs = &l->snapshot->programs;
-    struct python python = environment_python(l->machine, l->snapshot);
-    const char *name = environment_python_name(l->snapshot), *home = environment_dir("HOME");
-
-    if (python.settings)
-        add_sites(l, python.prefix, name, below, TRUSTED | VIRTUAL);
-    if (!python.interpreter || !environment_is_open(&python))
-        return;
-    if (home)
-        add_sites(l, path_join(arena, home, ".local"), name, below, 0);
-
-    const char *base = environment_prefix_of(arena, programs->at[programs->n - 1]);
-
-    add_sites(l, base, name, below, environment_is_shared(arena, base) ? 0 : TRUSTED);
-}
-
 static const struct vec *wheel_dirs(struct lister *l)
 {
-    struct vec *below = arena_new(l->machine->arena, struct vec);
+    const struct library *library = l->query->name->library;
 
-    if (l->query->name->library)
-        vec_extend(l->machine->arena, below, &l->query->name->library->wheel_dirs);
-    vec_extend(l->machine->arena, below, data(l, "wheel"));
-    return below;
+    return library ? joined(l, &library->wheel_dirs, data(l, "wheel")) : data(l, "wheel");
 }
 
-static void list_python(struct lister *l, const struct vec *below)
+static void add_sites(struct lister *l, const struct vec *sites, const struct vec *below)
 {
-    struct arena *arena = l->machine->arena;
-    struct vec path = text_split(arena, secure_getenv("PYTHONPATH"), ":");
-
-    if (l->query->needer)
-        add_one(l, environment_site_of(arena, l->query->needer->path), below, TRUSTED);
-    add(l, &path, below, TRUSTED);
-    list_interpreter(l, below);
+    vec_each(const struct site, site, sites)
+        add_one(l, site->path, below, site->trusted ? TRUSTED : 0);
 }
 
-static void list_other_python(struct lister *l, const struct vec *below)
+static void add_prefix(struct lister *l, const char *prefix, bool virtual, const struct vec *below,
+                       unsigned flags)
 {
-    /* An embedded interpreter, or a changed sys.path, shows only in the modules that are loaded. */
-    vec_each(const struct object, object, &l->snapshot->loaded)
-        add_one(l, environment_site_of(l->machine->arena, object->path), below, TRUSTED);
-    add_sites(l, environment_dir("VIRTUAL_ENV"), NULL, below, TRUSTED | VIRTUAL);
-    add_sites(l, environment_user_prefix(l->machine), NULL, below, 0);
+    struct vec dirs = {0};
+
+    if (prefix && machine_has(l->machine, prefix))
+        environment_site_dirs(l->machine, prefix, NULL, virtual, &dirs);
+    add(l, &dirs, below, flags);
+}
+
+/* What can be listed without reading a directory. */
+static void list_python(struct lister *l)
+{
+    const struct vec *below = wheel_dirs(l);
+    struct vec sites;
+
+    if (l->query->asker)
+        add_one(l, environment_site_of(l->arena, l->query->asker), below, TRUSTED);
+    if (l->process->python_path.n) {
+        sites = environment_path(l->machine, l->process);
+    } else {
+        struct python python = environment_python(l->machine, &l->process->programs);
+
+        sites = environment_sites(l->machine, &python);
+    }
+    add_sites(l, &sites, below);
+}
+
+static void list_other_python(struct lister *l)
+{
+    const struct vec *below = wheel_dirs(l);
+    struct vec parent = vec_of(l->arena, environment_dir("CUDASHIM_PYTHON"));
+    struct vec sites = environment_path(l->machine, l->process);
+    struct vec inherited =
+        parent.n ? environment_path(l->machine, &(struct process){.programs = parent}) : parent;
+
+    /* The first tier's places are not tried again. */
+    list_python(l);
+    l->places.n = 0;
+    add_sites(l, &sites, below);
+    /* An embedded interpreter, or a changed sys.path, shows in the modules that are loaded. */
+    vec_each(const struct object, object, &l->process->loaded)
+        add_one(l, environment_site_of(l->arena, object->path), below, TRUSTED);
+    add_sites(l, &inherited, below);
+    add_prefix(l, environment_dir("VIRTUAL_ENV"), true, below, TRUSTED);
+}
+
+/* sudo may keep another user's HOME. */
+static void add_store(struct lister *l, const char *store, const struct vec *below)
+{
+    const char *wheels = store ? path_join(l->arena, store, STORE_WHEELS) : NULL;
+    struct vec dirs = {0};
+    struct stat status;
+
+    if (wheels && fs_stat(l->arena, wheels, &status) &&
+        (status.st_uid == 0 || status.st_uid == geteuid()))
+        fs_glob(&l->machine->fs, wheels, "*", &dirs);
+    add(l, &dirs, below, EQUALS);
+}
+
+static void list_stores(struct lister *l)
+{
+    const struct vec *below = wheel_dirs(l);
+    const char *home = environment_home_store(l->machine);
+
+    add_store(l, home, below);
+    add_prefix(l, home, false, below, 0); /* Where pip's --prefix puts them. */
+    add_store(l, environment_system_store(l->machine), below);
+}
+
+/* The directories that the cache has for a library. */
+static struct vec cached_dirs(struct lister *l, const char *stem)
+{
+    struct vec cached = {0};
+
+    ldcache_list(l->arena, loader_cache(l->machine), text_format(l->arena, "%s.so", stem), &cached);
+    for (size_t i = 0; i < cached.n; i++)
+        cached.at[i] = path_dir(l->arena, cached.at[i]);
+    return cached;
 }
 
 static void list_loader(struct lister *l)
 {
-    struct arena *arena = l->machine->arena;
-    struct vec cached = {0};
+    struct vec cached = cached_dirs(l, l->query->name->stem);
 
-    add(l, l->query->needer_dirs, NULL, TRUSTED);
-    ldcache_list(arena, loader_cache(l->machine), l->query->name->stem, &cached);
-    for (size_t i = 0; i < cached.n; i++)
-        cached.at[i] = path_dir(arena, cached.at[i]);
+    add(l, l->query->asker_dirs ? l->query->asker_dirs : &l->process->variable_dirs, NULL, TRUSTED);
+    add(l, &l->process->passing_dirs, NULL, TRUSTED);
     add(l, &cached, NULL, TRUSTED | EQUALS);
-    add(l, loader_unindexed_dirs(l->machine, l->snapshot), NULL, TRUSTED);
+    add(l, loader_unindexed_dirs(l->machine, l->process), NULL, TRUSTED);
+}
+
+static void list_variables(struct lister *l)
+{
+    const struct vec *below = joined(l, data(l, "libdir"), data(l, "archive"));
+    const struct vec *variables = joined(l, data(l, "selected"), data(l, "variable"));
+
+    vec_each(const char, variable, variables)
+        add_one(l, environment_dir(variable), below, TRUSTED);
+}
+
+static bool is_system_dir(struct lister *l, const char *dir)
+{
+    return vec_has(&l->process->system_dirs, dir);
+}
+
+static void list_loaded(struct lister *l)
+{
+    struct vec others = {0};
+
+    vec_each(struct object, object, &l->process->loaded) {
+        const char *dir = path_dir(l->arena, object->path);
+
+        if (is_system_dir(l, dir) || text_after(dir, "/proc/"))
+            continue;
+        if (object_name(l->machine, object)->library)
+            add_one(l, dir, NULL, 0);
+        else
+            vec_push(l->arena, &others, dir);
+    }
+    add(l, &others, NULL, EXACT_NAME_ONLY);
+}
+
+static void add_toolkit_of(struct lister *l, const char *file)
+{
+    const char *real = fs_follow(l->arena, file), *root = environment_prefix_of(l->arena, real);
+
+    if (!is_system_dir(l, path_dir(l->arena, real)) && !streq(root, "/usr") && !streq(root, "/"))
+        add_one(l, root, data(l, "libdir"), 0);
+}
+
+/* NVVM and CUPTI lie in a toolkit's other directories, which are rarely on the loader's path. */
+static void list_toolkits(struct lister *l)
+{
+    const struct library *runtime = catalog_role(&l->machine->catalog, "runtime");
+    const char *pattern = text_format(l->arena, "%s.so*", runtime->stem);
+    struct vec files = {0}, path = text_split(l->arena, secure_getenv("PATH"), ":");
+
+    vec_each(struct object, object, &l->process->loaded)
+        if (object_name(l->machine, object)->library == runtime)
+            vec_push(l->arena, &files, object_real_path(object));
+    vec_each(const char, dir, &l->process->variable_dirs)
+        fs_glob(&l->machine->fs, dir, pattern, &files);
+    ldcache_list(l->arena, loader_cache(l->machine), runtime->stem, &files);
+    vec_each(const char, file, &files)
+        add_toolkit_of(l, file);
+    vec_each(const char, dir, &path)
+        vec_each(const char, compiler, data(l, "compiler"))
+            if (*dir == '/' && machine_has(l->machine, path_join(l->arena, dir, compiler)))
+                add_toolkit_of(l, path_join(l->arena, dir, compiler));
 }
 
 static void list_known(struct lister *l)
@@ -155,45 +255,60 @@ static void list_known(struct lister *l)
     add(l, &others, NULL, EQUALS);
 }
 
-struct vec places_list(struct machine *machine, const struct snapshot *snapshot,
+struct vec places_list(struct machine *machine, const struct process *process,
                        const struct query *query, enum tier tier)
 {
-    struct lister l = {.machine = machine, .snapshot = snapshot, .query = query};
+    static const unsigned without_driver =
+        1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON | 1U << TIER_STORE | 1U << TIER_TOOLKIT;
+    struct lister l = {machine, machine->arena, process, query, {0}, {0}};
+    unsigned skipped =
+        query->skipped_tiers | (wants_driver(&l) ? without_driver : 1U << TIER_COMPAT);
     struct vec roots;
 
-    switch (tier) {
+    switch (skipped & 1U << tier ? TIER_COUNT : tier) {
     case TIER_GIVEN:
         add(&l, &query->given, NULL, 0);
         break;
     case TIER_SEARCH:
-        list_search(&l);
+        list_setting(&l, KEY_SEARCH);
         break;
     case TIER_CALLER:
-        if (query->needer)
-            add_one(&l, path_dir(machine->arena, query->needer->path), NULL, 0);
+        if (query->asker)
+            add_one(&l, path_dir(machine->arena, query->asker), NULL, 0);
         break;
     case TIER_PYTHON:
+        list_python(&l);
+        break;
     case TIER_OTHER_PYTHON:
-        if (!wants_driver(&l))
-            (tier == TIER_PYTHON ? list_python : list_other_python)(&l, wheel_dirs(&l));
+        list_other_python(&l);
         break;
     case TIER_CONDA:
-        roots = environment_condas(machine, snapshot, query->needer);
+        roots = environment_condas(machine, process, query->asker);
         add(&l, &roots, data(&l, "libdir"), TRUSTED);
+        break;
+    case TIER_STORE:
+        list_stores(&l);
         break;
     case TIER_LOADER:
         list_loader(&l);
         break;
     case TIER_VARIABLE:
-        roots = *data(&l, "variable");
-        vec_each(const char, variable, &roots)
-            add_one(&l, environment_dir(variable), data(&l, "libdir"), TRUSTED);
+        list_variables(&l);
+        break;
+    case TIER_LOADED:
+        list_loaded(&l);
+        break;
+    case TIER_TOOLKIT:
+        list_toolkits(&l);
+        break;
+    case TIER_FALLBACK:
+        list_setting(&l, KEY_FALLBACK);
         break;
     case TIER_KNOWN:
         list_known(&l);
         break;
     case TIER_COMPAT:
-        roots = wants_driver(&l) ? expanded(&l, data(&l, "compat")) : (struct vec){0};
+        roots = expanded(&l, data(&l, "compat"));
         add(&l, &roots, NULL, EQUALS);
         break;
     case TIER_COUNT:
@@ -204,24 +319,44 @@ struct vec places_list(struct machine *machine, const struct snapshot *snapshot,
 
 struct vec places_dirs(struct machine *machine, const struct place *place)
 {
+    struct arena *arena = machine->arena;
     struct vec dirs = {0};
 
     if (!place->below)
-        vec_push(machine->arena, &dirs, place->root);
-    else if (machine_has(machine, place->root))
-        vec_each(const char, pattern, place->below)
+        return vec_of(arena, place->root);
+    if (!machine_has(machine, place->root))
+        return dirs;
+    vec_each(const char, pattern, place->below) {
+        /* Most patterns share their first directory, and most roots lack it. */
+        size_t first = strcspn(pattern, "/*?[");
+
+        if (pattern[first] != '/' ||
+            machine_has(machine, path_join(arena, place->root, text_slice(arena, pattern, first))))
             fs_glob(&machine->fs, place->root, pattern, &dirs);
+    }
     return dirs;
+}
+
+struct vec places_selected(struct machine *machine)
+{
+    const char *root = environment_toolkit(machine);
+
+    if (!root)
+        return (struct vec){0};
+    return places_dirs(machine,
+                       &(struct place){.root = root, .below = machine_places(machine, "libdir")});
 }
 
 const char *places_tier_name(enum tier tier)
 {
     static const char names[TIER_COUNT][24] = {
-        [TIER_GIVEN] = "beside its siblings", [TIER_SEARCH] = "search setting",
-        [TIER_CALLER] = "beside the caller",  [TIER_PYTHON] = "Python environment",
-        [TIER_OTHER_PYTHON] = "other wheels", [TIER_CONDA] = "conda environment",
-        [TIER_LOADER] = "loader's path",      [TIER_VARIABLE] = "named by variable",
-        [TIER_KNOWN] = "well-known place",    [TIER_COMPAT] = "compat driver",
+        [TIER_GIVEN] = "beside its siblings",  [TIER_SEARCH] = "search setting",
+        [TIER_CALLER] = "beside the caller",   [TIER_PYTHON] = "Python environment",
+        [TIER_OTHER_PYTHON] = "other wheels",  [TIER_CONDA] = "conda environment",
+        [TIER_STORE] = "cudashim's store",     [TIER_LOADER] = "loader's path",
+        [TIER_VARIABLE] = "named by variable", [TIER_LOADED] = "beside a loaded library",
+        [TIER_TOOLKIT] = "toolkit in use",     [TIER_FALLBACK] = "fallback setting",
+        [TIER_KNOWN] = "well-known place",     [TIER_COMPAT] = "compat driver",
     };
 
     return names[tier];

@@ -1,7 +1,7 @@
 /* Where to look for a library, nearest first. */
 #pragma once
 
-#include "search/snapshot.h"
+#include "search/process.h"
 
 enum tier {
     TIER_GIVEN, /* the query's own directories */
@@ -10,24 +10,30 @@ enum tier {
     TIER_PYTHON,
     TIER_OTHER_PYTHON,
     TIER_CONDA,
+    TIER_STORE,
     TIER_LOADER,
     TIER_VARIABLE,
+    TIER_LOADED,
+    TIER_TOOLKIT,
+    TIER_FALLBACK,
     TIER_KNOWN,
     TIER_COMPAT,
     TIER_COUNT,
 };
 
+/* The tiers that belong to the program or that the user has selected, as a set. */
+#define TIERS_SELECTED                                                                             \
+    (1U << TIER_GIVEN | 1U << TIER_CALLER | 1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON |          \
+     1U << TIER_CONDA | 1U << TIER_LOADER | 1U << TIER_VARIABLE)
+
 struct query {
     const struct libname *name;
     bool any_version;
-    bool given_only;
-    struct vec given;            /* directories to try before all others */
-    const struct object *needer; /* NULL if there is none, or it is no evidence */
-    const struct vec *needer_dirs;
-    /* Gives the generation to prefer, or 0. Asked only where there is a choice; may be NULL. */
-    unsigned (*generation)(const struct query *query);
-    void *context;
-    bool lowest_major; /* among equals; otherwise the newest wins */
+    bool lowest_major;      /* among equals; otherwise the newest wins */
+    unsigned skipped_tiers; /* a set */
+    struct vec given;       /* directories to try before all others */
+    const char *asker;      /* the path of the file that wants it; NULL if that tells nothing */
+    const struct vec *asker_dirs; /* what glibc searches for it before the cache; may be NULL */
 };
 
 struct place {
@@ -35,13 +41,18 @@ struct place {
     const struct vec *below; /* patterns for its directories; NULL if `root` is the directory */
     bool trusted;            /* the user named it, or the program runs from it */
     bool as_near;            /* as the place before it */
+    bool exact_name_only;    /* not worth reading for files of other names */
 };
 
-/* A list of struct place. */
-struct vec places_list(struct machine *machine, const struct snapshot *snapshot,
+/* A tier's struct place. */
+struct vec places_list(struct machine *machine, const struct process *process,
                        const struct query *query, enum tier tier);
 
 /* The directories that a place stands for; some may not exist. */
 struct vec places_dirs(struct machine *machine, const struct place *place);
 
+/* The directories of the toolkit that a variable selects; none if no variable does. */
+struct vec places_selected(struct machine *machine);
+
+/* What to call a tier, for people. */
 const char *places_tier_name(enum tier tier);

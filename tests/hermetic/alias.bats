@@ -114,15 +114,50 @@ stopped_at_guard() {
     logs unchecked
 }
 
-@test "a sibling's changed function cannot be reached through the handle" {
-    library "$CUDA/libcublasLt.so.13" --exports cublasLtMatmulPreferenceSetAttribute
+# cublaslt PATH [OPTION VALUE]...: its function returns 0, having stored the attribute that it got.
+cublaslt() {
+    library "$@" --code 'int cublasLtMatmulPreferenceSetAttribute(int *got, int attribute) { *got = attribute; return 0; }'
+}
+
+# Each of `test`'s calls prints the status, and what the library got.
+SETS_ATTRIBUTES='int sprintf(char *, const char *, ...);
+    const char *test(void) {
+        static char text[99];
+        char *end = text;
+        for (int attribute = 12; attribute <= 14; attribute++) {
+            int got = -1, status = SET(&got, attribute);
+            end += sprintf(end, "%d/%d ", status, got);
+        }
+        return text;
+    }'
+
+@test "only the argument value that changed is refused, with a status" {
+    cublaslt old/libcublasLt.so.11
+    cublaslt "$CUDA/libcublasLt.so.13"
+    library module.so --needs old/libcublasLt.so.11 --code "int cublasLtMatmulPreferenceSetAttribute(int *, int);
+        ${SETS_ATTRIBUTES/SET/cublasLtMatmulPreferenceSetAttribute}"
+    try open "$T/module.so" call test
+    prints "test: 0/12 15/-1 0/14 "
+}
+
+@test "that holds through the handle of a sibling, which stays the real library for the rest" {
+    cublaslt "$CUDA/libcublasLt.so.13"
     library "$CUDA/libcublas.so.13" --needs "$CUDA/libcublasLt.so.13" --runpath "\$ORIGIN"
     library old/libcublas.so.11
     library module.so --needs old/libcublas.so.11 --imports cublasCreate_v2
-    STATUS=127 try open libcublas.so.11 open "$T/module.so" call call_cublasCreate_v2 \
-        open libcublas.so.11 call cublasLtMatmulPreferenceSetAttribute
-    prints "call_cublasCreate_v2: /usr/local/cuda/lib64/libcublas.so.13"
-    logs "cublasLtMatmulPreferenceSetAttribute of libcublas.so.11 was called"
+    library user.so --link -ldl --code "void *dlopen(const char *, int), *dlsym(void *, const char *);
+        ${SETS_ATTRIBUTES/SET/((int (*)(int *, int))dlsym(dlopen(\"libcublas.so.11\", 2), \"cublasLtMatmulPreferenceSetAttribute\"))}"
+    try open libcublas.so.11 call cublasGetProperty open "$T/user.so" call test
+    loads libcublas.so.11 alias
+    prints "cublasGetProperty: /usr/local/cuda/lib64/libcublas.so.13" "test: 0/12 15/-1 0/14 "
+    try open "$T/module.so" call call_cublasCreate_v2 open "$T/user.so" call test
+    prints "call_cublasCreate_v2: /usr/local/cuda/lib64/libcublas.so.13" "test: 0/12 15/-1 0/14 "
+}
+
+@test "a function that cannot be passed on, for want of a version, is guarded whole" {
+    cublaslt "$CUDA/libcublasLt.so.13" --version none
+    STATUS=127 try open libcublasLt.so.11 call cublasLtMatmulPreferenceSetAttribute
+    logs "cublasLtMatmulPreferenceSetAttribute of libcublasLt.so.11 was called"
 }
 
 @test "data cannot stand under another version" {

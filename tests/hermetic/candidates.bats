@@ -87,13 +87,18 @@ poke() {
     [[ $(<ran) != *libcuda* ]]
 }
 
-@test "a generation that no GPU supports is refused" {
+@test "a substitute must suit every GPU, and what the program asks for some GPU" {
     library "$CUDA/libcublas.so.13"
     kernel_driver 580.65.06 0x1db4 # Volta
     try open libcublas.so.12
     refuses libcublas.so.12
     logs Turing
     kernel_driver 580.65.06 0x1eb8 # and Turing
+    try open libcublas.so.12
+    refuses libcublas.so.12
+    try open libcublas.so.13
+    loads libcublas.so.13 /usr/local/cuda/lib64/libcublas.so.13
+    rm -r "$ROOT/sys/bus/pci/drivers/nvidia/0000:1db4"
     try open libcublas.so.12
     loads libcublas.so.12 /usr/local/cuda/lib64/libcublas.so.13
 }

@@ -145,13 +145,13 @@ cutensor() {
 @test "optional modules do not drown the result, unless named or the only ones" {
     environment
     library old/libnccl.so.2
-    library old/libmpi.so.40
+    library old/libcluster.so.40
     library "$SITE/nvidia/cublas/lib/libcublas.so.12"
     library "$SITE/cupy/blas.so" --needs "$SITE/nvidia/cublas/lib/libcublas.so.12" --runpath "\$ORIGIN/../nvidia/cublas/lib"
     library "$SITE/cupy_backends/nccl.so" --needs old/libnccl.so.2
-    library "$SITE/cupy/mpi.so" --needs old/libmpi.so.40
+    library "$SITE/cupy/mpi.so" --needs old/libcluster.so.40
     shim check --strict venv
-    [[ $status == 0 && ${lines[0]} == "optional  "*"libmpi.so.40, libnccl.so.2"* && ${lines[1]} == driver* ]]
+    [[ $status == 0 && ${lines[0]} == "optional  "*"libcluster.so.40, libnccl.so.2"* && ${lines[1]} == driver* ]]
     shim check --all venv
     prints "needed by cupy_backends/nccl.so"
     shim check "$SITE/cupy_backends/nccl.so"

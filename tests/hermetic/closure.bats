@@ -46,7 +46,8 @@ cublas() {
     expected=$(sandbox "$OPENER" open "$T/module.so") || true
     try RAN="$T/ran" open "$T/module.so"
     [[ $output == "$expected" && ! -e ran ]]
-    logs "pip install nvidia-curand-cu12 nvidia-cuda-runtime-cu12 "
+    logs "try: pip install nvidia-curand-cu12 --no-deps" " && pip install nvidia-cuda-runtime-cu12 --no-deps"
+    [[ $stderr != *nvidia-cufft* ]]
 }
 
 @test "nor if the module would fail for another reason" {

@@ -20,8 +20,8 @@ alike() {
 @test "the shim needs only glibc, and exports only what it must" {
     needed=$(readelf -dW "$SHIM" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | grep -v -e '^lib\(c\|dl\)\.so' -e '^ld-linux' || true)
     [[ -z $needed ]]
-    exports=$(readelf --dyn-syms -W "$SHIM" | awk '$5 == "GLOBAL" && $7 != "UND" {print $NF}' | sort | xargs)
-    [[ $exports == "__asan_default_options cudashim_load cudashim_locked dlopen" ]]
+    exports=$(readelf --dyn-syms -W "$SHIM" | awk '$5 == "GLOBAL" && $7 != "UND" {print $NF}' | LC_ALL=C sort | xargs)
+    [[ $exports == "PyInit_cudashim_enable __asan_default_options cudashim_enable cudashim_load cudashim_locked dlopen" ]]
     [[ $(readelf -lW "$SHIM" | grep GNU_STACK) != *RWE* ]]
 }
 

@@ -63,6 +63,7 @@ setup() {
 }
 
 @test "cuDNN's sequence of names ends at its own part" {
+    library wheel/libcudnn_graph.so.9
     library wheel/libcudnn_ops.so.9
     library "$CUDA/libcudnn_ops.so.9.1.0" --soname libcudnn_ops.so.9
     opener wheel/libcudnn.so.9 --runpath "\$ORIGIN"
@@ -73,6 +74,7 @@ setup() {
 }
 
 @test "a wheel's private cuDNN finds the parts that it lacks" {
+    library "$CUDA/libcudnn_graph.so.9"
     library "$CUDA/libcudnn_ops.so.9"
     opener wheel/libcudnn-74a4c495.so.9.1.0
     try open "$T/wheel/libcudnn-74a4c495.so.9.1.0" via open libcudnn_ops.so.9.1.0 open libcudnn_ops.so.9

@@ -46,7 +46,7 @@ old_program() {
     library libmine.so
     library "$CUDA/libcufft.so.11"
     shim LD_PRELOAD="$T/libmine.so" run "$CUDASHIM" run printenv LD_PRELOAD
-    [[ $output == "$T/libmine.so:$SHIM" ]]
+    [[ $output == "$T/libmine.so:$SHIM:$BUILD/libcudashim-exec.so" ]]
     shim run "$OPENER" open libcufft.so.11
     loads libcufft.so.11 /usr/local/cuda/lib64/libcufft.so.11
 }

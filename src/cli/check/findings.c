@@ -1,0 +1,185 @@
+#include "cli/check/findings.h"
+
+#include "base/text.h"
+#include "cli/check/relevance.h"
+#include "search/environment.h"
+
+/* Without metadata: the top-level package that holds a file, or else its directory. */
+static const char *group_key(struct arena *arena, const char *path)
+{
+    const char *site = environment_site_of(arena, path);
+
+    if (!site)
+        return path_dir(arena, path);
+
+    /* CuPy is cupy, cupyx and cupy_backends. */
+    const char *name = path + strlen(site) + 1;
+
+    return text_slice(arena, path, (size_t)(name - path) + strcspn(name, "/_."));
+}
+
+static bool is_nvidias(struct machine *machine, const struct package *package)
+{
+    if (!package->build)
+        return catalog_wheel(&machine->catalog, package->name)->n;
+
+    const struct vec *libraries = catalog_libraries(&machine->catalog);
+
+    vec_each(const struct library, library, libraries)
+        vec_each(const struct release, release, &library->releases)
+            if (release->conda && text_after(release->conda, package->name) &&
+                strchr("= ", release->conda[strlen(package->name)]))
+                return true;
+    return false;
+}
+
+struct group *findings_group(struct findings *findings, struct package *package, const char *path)
+{
+    struct cli *cli = findings->cli;
+    struct arena *scratch = cli->machine->arena;
+    void **slot = map_slot(cli->arena, &findings->by_group,
+                           package ? package->info : group_key(scratch, path));
+
+    if (!*slot) {
+        *slot = arena_make(cli->arena, struct group, .package = package,
+                           .installed = package || environment_site_of(scratch, path),
+                           .nvidias = package && is_nvidias(cli->machine, package),
+                           .severity = SEVERITY_COUNT);
+        vec_push(cli->arena, &findings->groups, *slot);
+    }
+    return *slot;
+}
+
+struct unit *findings_unit(struct findings *findings, struct group *group, const char *path)
+{
+    struct unit *unit = arena_make(findings->cli->arena, struct unit, .path = path, .group = group);
+
+    vec_push(findings->cli->arena, &findings->units, unit);
+    return unit;
+}
+
+/* Thousands of modules can have the same few things wrong. */
+static const char *shared_copy(struct findings *findings, const char *text)
+{
+    void **slot = text ? map_slot(findings->cli->arena, &findings->causes, text) : NULL;
+
+    if (slot && !*slot)
+        *slot = text_copy(findings->cli->arena, text);
+    return slot ? *slot : NULL;
+}
+
+static struct chain trace(struct findings *findings, const struct subject *subject,
+                          const struct edge *edge)
+{
+    struct arena *scratch = findings->cli->machine->arena;
+    struct chain chain = {.later = subject->opening || (edge && edge->part)};
+    struct vec upward = {0};
+
+    for (; edge && edge->from; edge = edge->from->via)
+        if (subject->opening || edge->from->via->from)
+            vec_push(scratch, &upward,
+                     shared_copy(findings, fs_tidy(scratch, edge->from->object->path)));
+    vec_push(findings->cli->arena, &chain.paths, subject->path);
+    while (upward.n)
+        vec_push(findings->cli->arena, &chain.paths, upward.at[--upward.n]);
+    return chain;
+}
+
+struct observation *findings_observe(struct findings *findings, struct unit *unit,
+                                     enum severity severity, struct cause cause,
+                                     const struct subject *subject, const struct edge *edge)
+{
+    const char **texts[] = {&cause.name, &cause.path, &cause.text, &cause.brief, &cause.key};
+
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        *texts[i] = shared_copy(findings, *texts[i]);
+
+    struct observation *observation =
+        arena_make(findings->cli->arena, struct observation, .cause = cause, .severity = severity,
+                   .chain = subject ? trace(findings, subject, edge) : (struct chain){0});
+
+    vec_push(findings->cli->arena, &unit->observations, observation);
+    return observation;
+}
+
+void findings_advise_one(struct findings *findings, struct observation *observation,
+                         struct remedy remedy)
+{
+    struct arena *arena = findings->cli->arena;
+    const char *key = remedy_key(findings->cli->machine->arena, &remedy);
+    struct remedy *copy = map_get(&findings->remedy_copies, key);
+
+    if (!copy)
+        copy = *map_slot(arena, &findings->remedy_copies, key) = remedy_copy(arena, &remedy);
+    vec_push(arena, &observation->remedies, copy);
+}
+
+void findings_advise(struct findings *findings, struct observation *observation,
+                     const struct vec *remedies)
+{
+    vec_each(const struct remedy, remedy, remedies)
+        findings_advise_one(findings, observation, *remedy);
+}
+
+static void add_finding(struct findings *findings, struct map *by_cause, enum severity severity,
+                        const struct observation *observation)
+{
+    struct arena *arena = findings->cli->arena;
+    const struct cause *cause = &observation->cause;
+    void **slot = map_slot(arena, by_cause, cause->key ? cause->key : cause->text);
+    struct finding *finding = *slot;
+
+    if (!finding) {
+        finding = *slot = arena_make(arena, struct finding, *cause, severity, {0});
+        vec_push(arena, &findings->list, finding);
+        findings->counts[severity]++;
+    }
+
+    /* A cause is reported once, at its worst. */
+    const struct chain *last = finding->chains.n ? finding->chains.at[finding->chains.n - 1] : NULL;
+
+    if (finding->severity == severity && observation->chain.paths.n &&
+        !(last && streq(last->paths.at[0], observation->chain.paths.at[0])))
+        vec_push(arena, &finding->chains, &observation->chain);
+}
+
+static void add_remedies(struct findings *findings, const struct group *group,
+                         const struct observation *observation)
+{
+    vec_each(const struct remedy, remedy, &observation->remedies)
+        if ((!group->beyond_help || observation->beyond_help) &&
+            !vec_holds(&findings->remedies, remedy))
+            vec_push(findings->cli->arena, &findings->remedies, remedy);
+}
+
+void findings_conclude(struct findings *findings)
+{
+    struct map by_cause = {0};
+
+    relevance_decide(findings->cli->arena, &findings->units);
+    vec_each(const struct unit, unit, &findings->units)
+        vec_each(const struct observation, observation, &unit->observations)
+            unit->group->beyond_help |=
+                observation->beyond_help && relevance_of(unit, observation) == SEVERITY_BROKEN;
+    for (enum severity severity = 0; severity < SEVERITY_COUNT; severity++) {
+        vec_each(const struct unit, unit, &findings->units) {
+            struct group *group = unit->group;
+
+            vec_each(const struct observation, observation, &unit->observations) {
+                const struct cause *cause = &observation->cause;
+
+                if (relevance_of(unit, observation) != severity)
+                    continue;
+                add_finding(findings, &by_cause, severity, observation);
+                if (severity == SEVERITY_OPTIONAL)
+                    continue;
+                add_remedies(findings, group, observation);
+                if (severity < group->severity ||
+                    (severity == group->severity && observation->beyond_help)) {
+                    group->severity = severity;
+                    group->message = cause->brief ? cause->brief : cause->text;
+                }
+            }
+        }
+    }
+}

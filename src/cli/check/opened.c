@@ -1,0 +1,190 @@
+#include "cli/check/opened.h"
+
+#include "base/text.h"
+#include "config/hosts.h"
+#include "search/mentions.h"
+#include "search/provenance.h"
+
+enum {
+    MANY_FUNCTIONS = 5
+};
+
+/* What a package says of itself. */
+struct declarations {
+    struct vec releases; /* struct release: the libraries of the wheels that it lists */
+    struct vec needs;    /* stems */
+    unsigned generation;
+};
+
+bool opened_trait(struct cli *cli, const struct package *package, const char *flag)
+{
+    struct arena *arena = cli->machine->arena;
+
+    return package && builtin_flag(arena, hosts_package_traits(arena, package->name), flag);
+}
+
+static struct declarations declarations_of(struct cli *cli, struct package *package)
+{
+    struct machine *machine = cli->machine;
+    struct arena *arena = machine->arena;
+    struct declarations declared = {0};
+
+    if (!package)
+        return declared;
+
+    const struct vec *requirements = packages_requirements(machine->packages, package);
+
+    declared.needs = builtin_list(arena, hosts_package_traits(arena, package->name), "needs");
+    declared.generation = provenance_of_package(machine, package);
+    vec_each(const struct requirement, requirement, requirements) {
+        const struct package *installed =
+            packages_named(machine->packages, package->root, requirement->name);
+
+        vec_extend(arena, &declared.releases, catalog_wheel(&machine->catalog, requirement->name));
+        if (!declared.generation && !requirement->optional &&
+            opened_trait(cli, installed, "versioned"))
+            declared.generation = version_major(installed->version);
+    }
+    return declared;
+}
+
+static struct opening begin(struct cli *cli, const struct declarations *declared,
+                            const struct library *library)
+{
+    struct opening opening = {.library = library, .generation = declared->generation};
+
+    vec_each(const struct release, release, &declared->releases) {
+        const struct libname *name =
+            catalog_compose(&cli->machine->catalog, library->stem, release->version);
+
+        if (release->library == library && name->library &&
+            (!declared->generation || release->generation == declared->generation)) {
+            opening.grounds |= GROUNDS_DECLARED;
+            vec_add(cli->machine->arena, &opening.names, name->full);
+        }
+    }
+    if (vec_has(&declared->needs, library->stem))
+        opening.grounds |= GROUNDS_NEEDED;
+    return opening;
+}
+
+/* The sonames that it could compose, the newest first. */
+static struct vec possible_sonames(struct cli *cli, const struct opening *opening,
+                                   uint64_t generations)
+{
+    struct vec sonames = catalog_sonames(&cli->machine->catalog, opening->library,
+                                         generations ? generations : ALL_GENERATIONS);
+    struct vec reversed = {0};
+
+    while (sonames.n)
+        vec_push(cli->machine->arena, &reversed, sonames.at[--sonames.n]);
+    return reversed;
+}
+
+/* Puts the names among the strings in place of the declared ones, the newest soname first. */
+static void add_mentioned(struct cli *cli, const struct mentions *mentions, struct opening *opening)
+{
+    struct catalog *catalog = &cli->machine->catalog;
+    struct arena *arena = cli->machine->arena;
+    struct vec sonames = {0}, names = {0};
+    const char *link_name = NULL;
+
+    vec_each(const char, text, &mentions->names) {
+        const struct libname *name = catalog_name(catalog, text);
+
+        if (name->library != opening->library)
+            continue;
+        if (catalog_is_link_name(name))
+            link_name = text;
+        else if (catalog_releases(catalog, name).n || catalog_is_future(name))
+            vec_push(arena, &sonames, text);
+    }
+    opening->grounds |= (sonames.n ? GROUNDS_SONAME : 0) | (link_name ? GROUNDS_LINK_NAME : 0);
+    vec_sort(&sonames);
+    while (sonames.n)
+        vec_push(arena, &names, sonames.at[--sonames.n]);
+    if (names.n)
+        opening->names = names;
+    if (link_name)
+        vec_push(arena, &opening->names, link_name);
+}
+
+/* A library that is linked in statically has its functions' names there too. */
+static bool names_functions(struct cli *cli, const struct mentions *mentions,
+                            const struct opening *opening)
+{
+    const struct library *library = opening->library;
+    size_t count = mentions_count(mentions, library);
+
+    if (count && (opening->grounds & (GROUNDS_DECLARED | GROUNDS_NEEDED)))
+        return true;
+    return count >= MANY_FUNCTIONS && !library->driver &&
+           (opening->grounds || vec_has(&mentions->composed, library->stem) ||
+            !builtin_flag(cli->machine->arena, library->section, "static"));
+}
+
+static bool is_cudashim(const struct object *file)
+{
+    return text_matches("cudashim", path_base(file->path)) ||
+           text_matches("libcudashim*.so", path_base(file->path));
+}
+
+struct vec opened_by_file(struct cli *cli, struct object *file, struct package *package)
+{
+    struct machine *machine = cli->machine;
+    struct vec openings = {0};
+
+    /* What NVIDIA's own libraries open is in the catalog. */
+    if (object_name(machine, file)->library || !elf_imports_name(file->elf, "dlopen") ||
+        is_cudashim(file))
+        return openings;
+
+    const struct mentions *mentions = mentions_of(machine, file);
+
+    if (!mentions->names.n && !mentions->words.n)
+        return openings;
+
+    struct declarations declared = declarations_of(cli, package);
+    const struct vec *libraries = catalog_libraries(&machine->catalog);
+    uint64_t generations = declared.generation ? generation_bit(declared.generation)
+                                               : provenance_of_sonames(machine, &file->elf->needed);
+
+    vec_each(const struct library, library, libraries) {
+        struct opening opening = begin(cli, &declared, library);
+
+        add_mentioned(cli, mentions, &opening);
+        if (names_functions(cli, mentions, &opening))
+            opening.grounds |= GROUNDS_FUNCTIONS;
+        if (!(opening.grounds & (GROUNDS_LINK_NAME | GROUNDS_SONAME | GROUNDS_FUNCTIONS)))
+            continue;
+        /* What knows its generation composes the soname; what does not, leaves the version off. */
+        if (!opening.names.n &&
+            (declared.generation || vec_has(&mentions->composed, library->stem)))
+            opening.names = possible_sonames(cli, &opening, generations);
+        if (!opening.names.n)
+            opening.names =
+                vec_of(machine->arena, catalog_compose(&machine->catalog, library->stem, "")->full);
+        vec_push(machine->arena, &openings, arena_dup(machine->arena, &opening, sizeof(opening)));
+    }
+    return openings;
+}
+
+struct vec opened_by_package(struct cli *cli, struct package *package)
+{
+    struct machine *machine = cli->machine;
+    struct declarations declared = declarations_of(cli, package);
+    const struct vec *libraries = catalog_libraries(&machine->catalog);
+    struct vec openings = {0};
+
+    vec_each(const struct library, library, libraries) {
+        struct opening opening = begin(cli, &declared, library);
+
+        if (opening.grounds && !opening.names.n)
+            opening.names = possible_sonames(
+                cli, &opening, declared.generation ? generation_bit(declared.generation) : 0);
+        if (opening.names.n)
+            vec_push(machine->arena, &openings,
+                     arena_dup(machine->arena, &opening, sizeof(opening)));
+    }
+    return openings;
+}

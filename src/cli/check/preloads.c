@@ -1,0 +1,167 @@
+#include "cli/check/preloads.h"
+
+#include "base/text.h"
+#include "cli/check/opened.h"
+#include "cli/context.h"
+#include "plan/extension.h"
+#include "search/environment.h"
+
+void preloads_add_file(struct cli *cli, struct environment *environment, struct object *file)
+{
+    const struct libname *name = object_name(cli->machine, file);
+    struct map *map =
+        name->library && !name->hashed ? &environment->wheels : &environment->libraries;
+
+    if (!file->elf->executable)
+        *map_slot(cli->arena, map, name->full) = text_copy(cli->arena, file->path);
+}
+
+/* By soname, the libraries in the wheels that the package requires; all if it finds them itself. */
+static const struct map *required_wheels(struct cli *cli, struct environment *environment,
+                                         struct package *package)
+{
+    struct machine *machine = cli->machine;
+    const struct vec *requirements = packages_requirements(machine->packages, package);
+    struct map *wheels = arena_new(machine->arena, struct map);
+
+    if (opened_trait(cli, package, "finds"))
+        return &environment->wheels;
+    vec_each(const struct requirement, requirement, requirements) {
+        struct package *wheel = packages_named(machine->packages, package->root, requirement->name);
+
+        if (requirement->optional || !wheel)
+            continue;
+        if (opened_trait(cli, wheel, "finder"))
+            return &environment->wheels;
+        if (!catalog_wheel(&machine->catalog, wheel->name)->n)
+            continue;
+
+        const struct vec *files = packages_files(machine->packages, wheel);
+
+        vec_each(const struct owned_file, file, files)
+            *map_slot(machine->arena, wheels, path_base(file->path)) =
+                path_join(machine->arena, wheel->root, file->path);
+    }
+    return wheels;
+}
+
+struct process preloads_process(struct cli *cli, struct preloads *preloads,
+                                struct environment *environment, struct package *package,
+                                const struct imported *host)
+{
+    struct arena *arena = cli->machine->arena;
+    struct process process = host ? host->process : context_process(cli, environment->interpreter);
+
+    process.assumed = vec_of(arena, &environment->libraries);
+    if (package) {
+        const struct map *wheels = map_get(&preloads->processes, package->info);
+
+        if (!wheels) {
+            wheels = required_wheels(cli, environment, package);
+            *map_slot(arena, &preloads->processes, package->info) = (void *)wheels;
+        }
+        vec_push(arena, &process.assumed, wheels);
+    }
+    return process;
+}
+
+static void load(struct cli *cli, struct imported *imported, const char *path)
+{
+    const struct object *file = machine_object(cli->machine, path);
+
+    if (!file)
+        return;
+
+    struct request request = context_load(&imported->process, file);
+
+    request.driver_later = true;
+
+    const struct plan *plan = plan_make(cli->machine, &imported->process, &request);
+
+    if (!plan->root->to || !plan->root->to->object->loaded)
+        vec_push(cli->machine->arena, &imported->plans, plan);
+    context_add_loaded(cli, &imported->process, plan);
+}
+
+/* Returns NULL if the host is not installed in `site`. */
+static struct imported *import(struct cli *cli, struct preloads *preloads,
+                               struct environment *environment, const struct host *host,
+                               const char *site)
+{
+    struct machine *machine = cli->machine;
+    struct arena *arena = machine->arena;
+    const char *dir = path_dir(arena, path_join(arena, site, host->libraries.at[0]));
+    struct object *library = extension_host_in(machine, host, site);
+
+    vec_each(const char, name, &host->links)
+        if (!library && machine_has(machine, dir))
+            library = machine_sound_object(machine, path_join(arena, dir, name));
+    if (!library)
+        return NULL;
+
+    struct imported *imported = arena_make(arena, struct imported, host, library,
+                                           packages_owner(machine->packages, library->path));
+
+    imported->process = preloads_process(cli, preloads, environment, imported->package, NULL);
+    if (host->first)
+        load(cli, imported, path_join(arena, site, host->first));
+    vec_each(const char, name, &host->links)
+        load(cli, imported, path_join(arena, dir, name));
+    return imported;
+}
+
+static const struct imported *find_host(struct cli *cli, struct preloads *preloads,
+                                        struct environment *environment, const struct host *host,
+                                        const char *own_site)
+{
+    static const struct imported none;
+    struct arena *arena = cli->machine->arena;
+    const char *key = text_format(arena, "%p %s %s", (void *)environment, host->name, own_site);
+    const struct imported *imported = map_get(&preloads->hosts, key);
+
+    if (!imported) {
+        struct process process = context_process(cli, environment->interpreter);
+        struct vec sites = environment_path(cli->machine, &process);
+
+        imported = *own_site ? import(cli, preloads, environment, host, own_site) : NULL;
+        vec_each(const struct site, site, &sites)
+            if (!imported && !streq(site->path, own_site))
+                imported = import(cli, preloads, environment, host, site->path);
+        imported = imported ? imported : &none;
+        *map_slot(arena, &preloads->hosts, key) = (void *)imported;
+    }
+    return imported->host ? imported : NULL;
+}
+
+static bool requires(struct cli *cli, struct package *package, const struct package *other)
+{
+    const struct vec *requirements = packages_requirements(cli->machine->packages, package);
+
+    vec_each(const struct requirement, requirement, requirements)
+        if (!requirement->optional && streq(requirement->name, other->name))
+            return true;
+    return false;
+}
+
+const struct imported *preloads_host(struct cli *cli, struct preloads *preloads,
+                                     struct environment *environment, const struct object *file,
+                                     struct package *package)
+{
+    const struct vec *hosts = machine_hosts(cli->machine);
+    const struct host *linked = file ? extension_of(cli->machine, file) : NULL;
+    const char *site = package && !package->build ? package->root
+                       : file ? environment_site_of(cli->machine->arena, file->path)
+                              : NULL;
+
+    if (linked)
+        return find_host(cli, preloads, environment, linked, site ? site : "");
+    vec_each(const struct host, host, hosts) {
+        const struct imported *imported =
+            package ? find_host(cli, preloads, environment, host, site ? site : "") : NULL;
+
+        if (imported && imported->package &&
+            (imported->package == package || requires(cli, package, imported->package)))
+            return imported;
+    }
+    return NULL;
+}

@@ -1,0 +1,192 @@
+#include "cli/links.h"
+
+#include "base/text.h"
+#include "cli/check/observe.h"
+#include "cli/context.h"
+#include "cli/linker.h"
+#include "cli/output.h"
+#include "plan/report.h"
+#include "plan/wording.h"
+#include "search/flaw.h"
+#include "search/loader.h"
+
+static void say(struct links *l, const char *text)
+{
+    output_error(l->cli, "%s", text_printable(l->cli->arena, text));
+}
+
+static void add_entry(struct links *l, const struct entry *entry)
+{
+    struct arena *arena = l->cli->arena;
+
+    vec_each(const struct entry, earlier, &l->entries) {
+        if (!streq(earlier->name, entry->name))
+            continue;
+        if (!fs_same(arena, earlier->target, entry->target)) {
+            say(l, text_format(arena, "%s would have to be both %s and %s; use two directories",
+                               entry->name, earlier->target, entry->target));
+            l->blocked = true;
+        }
+        return;
+    }
+    vec_push(arena, &l->entries, entry);
+}
+
+/* Other programs may rely on an entry, so one program's own search path does not make it needless.
+ */
+static bool is_found_by_all(const struct plan *plan, const char *name)
+{
+    const struct situation *s = plan->situation;
+    const struct object *found = loader_find(s->machine, s->process, &(struct vec){0}, true, name);
+
+    return found && !loader_obstacle(s->machine, found, true);
+}
+
+static void add_plan(struct links *l, const struct plan *plan)
+{
+    struct arena *arena = l->cli->arena;
+
+    if (plan->outcome == OUTCOME_BROKEN)
+        return;
+    vec_each(const struct edge, edge, &plan->closure->edges)
+        if (edge->to && !edge->step &&
+            catalog_name(&l->cli->machine->catalog, edge->name)->library &&
+            is_found_by_all(plan, edge->name))
+            vec_push(arena, &l->needless, text_copy(arena, edge->name));
+    vec_each(const struct step, step, &plan->steps) {
+        if (strchr(step->name, '/') || !streq(step->name, text_printable(arena, step->name))) {
+            say(l, text_format(arena, "%s is not a name that a directory can supply", step->name));
+            l->incomplete = true;
+            continue;
+        }
+        add_entry(l, entry_for_step(l->cli, plan, step));
+        if (step->problem.found)
+            say(l, text_format(arena, "note: the loader must search %s before it reaches %s",
+                               l->dir, step->problem.found->path));
+    }
+}
+
+/* A subject's entries, kept until it is known whether the subject matters. */
+struct pending {
+    const struct unit *unit;
+    struct links links;
+};
+
+struct visitor {
+    struct links *links;
+    struct findings findings;
+    struct vec pending;
+};
+
+static void visit(void *context, const struct subject *subject)
+{
+    struct visitor *v = context;
+    struct links own = {v->links->cli, v->links->dir};
+
+    observe_subject(&v->findings, subject);
+    add_plan(&own, subject->plan);
+    if (own.entries.n || own.needless.n || own.incomplete)
+        vec_push(own.cli->arena, &v->pending,
+                 arena_make(own.cli->arena, struct pending,
+                            v->findings.units.at[v->findings.units.n - 1], own));
+}
+
+bool links_for_paths(struct links *l, char **paths)
+{
+    struct cli *cli = l->cli;
+    struct visitor v = {l, .findings.cli = cli};
+    struct files files = {0};
+    struct vec remedies = {0};
+
+    for (; *paths; paths++)
+        if (!files_add(cli, &files, *paths))
+            return false;
+    survey_run(cli, &files, visit, &v);
+    findings_conclude(&v.findings);
+    vec_each(const struct pending, pending, &v.pending) {
+        /* A build that its package will not load may want another copy than the one that it will.
+         */
+        if (pending->unit->variant_of && !pending->unit->matters)
+            continue;
+        vec_each(const struct entry, entry, &pending->links.entries)
+            add_entry(l, entry);
+        vec_extend(cli->arena, &l->needless, &pending->links.needless);
+        l->incomplete |= pending->links.incomplete;
+    }
+    vec_each(const struct finding, finding, &v.findings.list) {
+        const struct library *library =
+            catalog_name(&cli->machine->catalog, finding->cause.name)->library;
+        bool linked = false;
+
+        vec_each(const struct entry, entry, &l->entries)
+            linked |= streq(entry->name, finding->cause.name);
+        /* An image is built without the driver that it will run on. */
+        if (finding->severity != SEVERITY_BROKEN || linked ||
+            (library && library->driver && streq(finding->cause.kind, "missing")))
+            continue;
+        say(l, finding->cause.text);
+        l->incomplete = true;
+    }
+    vec_each(const struct remedy, remedy, &v.findings.remedies)
+        if (l->incomplete && remedy->kind < REMEDY_LINK)
+            vec_push(cli->arena, &remedies, remedy);
+    if (remedies.n)
+        say(l, wording_advice(cli->arena, &remedies) + strlen("; "));
+    return true;
+}
+
+/* The linker does not read LD_LIBRARY_PATH, and what it links may run without that. */
+static const struct plan *plan_without_variable(struct cli *cli, const char *name)
+{
+    struct process process = context_process(cli, context_python(cli));
+
+    process.passing_dirs = process.variable_dirs;
+    process.variable_dirs = (struct vec){0};
+
+    struct request request = context_open(cli, &process, name, NULL);
+
+    request.strictness = MEND_FAILURES;
+    request.driver_later = true;
+    return plan_make(cli->machine, &process, &request);
+}
+
+/* And the soname too, where programs linked to it would not find it. */
+static void add_link_name(struct links *l, const char *name)
+{
+    struct cli *cli = l->cli;
+    const struct plan *plan = plan_without_variable(cli, name);
+    const struct step *step = plan->outcome == OUTCOME_RESCUED ? plan->root->step : NULL;
+    const char *stub;
+
+    if (step && !step_needs_alias(step) && !object_name(cli->machine, step->target)->hashed) {
+        add_entry(l, entry_link(cli, name, step->target->path));
+        add_plan(l, plan_without_variable(cli, step->soname->full));
+    } else if (plan->would_load && !linker_finds(cli, name) && !plan->root->to->object->loaded &&
+               !flaw_wrong_file(cli->machine, plan->root->to->object)) {
+        /* Only the loader's cache has it. */
+        add_entry(l, entry_link(cli, name, plan->root->to->object->path));
+    } else if (!plan->root->to && streq(name, linker_driver_name(cli)) &&
+               (stub = linker_driver_stub(cli))) {
+        /* Neither ldconfig nor the loader looks into that subdirectory. */
+        add_entry(l, entry_link(cli, path_join(cli->arena, "stubs", name), stub));
+        say(l, text_format(cli->arena, "note: there is no driver, only its stub; link with -L%s",
+                           text_quote(cli->arena, path_join(cli->arena, l->dir, "stubs"))));
+    }
+
+    const struct refusal *refusal = plan->refusals.n ? plan->refusals.at[0] : NULL;
+    struct vec lines = refusal && refusal->rule ? report_trouble(plan, true) : (struct vec){0};
+
+    vec_each(const struct report_line, line, &lines)
+        say(l, line->text);
+    l->incomplete |= lines.n > 0;
+}
+
+void links_for_linker(struct links *l)
+{
+    struct catalog *catalog = &l->cli->machine->catalog;
+    struct vec stems = catalog_stems(catalog);
+
+    vec_each(const char, stem, &stems)
+        if (catalog_is_link_name(catalog_compose(catalog, stem, "")))
+            add_link_name(l, catalog_compose(catalog, stem, "")->full);
+}

@@ -1,0 +1,13 @@
+/* What `cudashim run` and the library that follows its command through each exec agree on. */
+#pragma once
+
+#include <stdbool.h>
+
+#define EXEC_LIBRARY "libcudashim-exec.so"
+
+/* The path of the command, which takes EXEC_OPTION PATH ARGV0 [ARGUMENT...]. */
+#define EXEC_COMMAND_VARIABLE "CUDASHIM_COMMAND"
+#define EXEC_OPTION "--exec"
+
+/* The directory from which one executable is being supplied, and the next must not be. */
+#define EXEC_SUPPLIED_VARIABLE "CUDASHIM_SUPPLIED"

@@ -1,0 +1,14 @@
+/* Which execs are worth a plan. All of this is safe in the child of vfork. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+/*
+ * Whether the kernel would start `path` as a dynamic executable, itself or as a script's
+ * interpreter, that heeds the loader's variables; and, unless `always`, one that could need CUDA.
+ */
+bool screen_wants_plan(const char *path, bool always);
+
+/* The file that execvp would run: `file` itself, or a path in `buffer`; NULL if there is none. */
+const char *screen_which(const char *file, char buffer[PATH_MAX]);

@@ -1,0 +1,129 @@
+#include "plan/extension.h"
+
+#include "base/text.h"
+#include "search/provenance.h"
+
+struct object *extension_host_among(const struct host *host, const struct vec *objects)
+{
+    vec_each(const char, library, &host->libraries)
+        vec_each(struct object, object, objects)
+            if (streq(path_base(object->path), path_base(library)))
+                return object;
+    return NULL;
+}
+
+struct object *extension_host_in(struct machine *machine, const struct host *host, const char *site)
+{
+    struct object *found = NULL;
+
+    if (machine_has(machine, path_join(machine->arena, site, host->name)))
+        vec_each(const char, library, &host->libraries)
+            if (!found)
+                found = machine_sound_object(machine, path_join(machine->arena, site, library));
+    return found;
+}
+
+const struct host *extension_of(struct machine *machine, const struct object *object)
+{
+    const struct vec *hosts = machine_hosts(machine);
+
+    vec_each(const struct host, host, hosts)
+        vec_each(const char, needed, &object->elf->needed)
+            if (text_matches_any(&host->links, needed))
+                return host;
+    return NULL;
+}
+
+static bool imports_getter(struct machine *machine, struct object *extension,
+                           const struct getter *getter)
+{
+    const struct vec *imports = object_imports(machine, extension);
+
+    vec_each(const struct elf_symbol, import, imports)
+        if (text_matches_any(&getter->functions, import->name))
+            return true;
+    return false;
+}
+
+/* The soname of `library` that the host links, or else that its generation has; or NULL. */
+static const struct libname *own_soname(const struct situation *s, struct object *host,
+                                        const struct library *library)
+{
+    struct catalog *catalog = &s->machine->catalog;
+
+    vec_each(const char, needed, &host->elf->needed)
+        if (catalog_name(catalog, needed)->library == library)
+            return catalog_name(catalog, needed);
+
+    unsigned generation = provenance_built_for(s->machine, host);
+    struct vec sonames = catalog_sonames(catalog, library, generation_bit(generation));
+
+    return generation && sonames.n == 1 ? catalog_name(catalog, sonames.at[0]) : NULL;
+}
+
+/* A handle is good throughout its family: cuBLASLt takes cuBLAS's. */
+static bool takes_handle(const struct situation *s, const struct getter *getter,
+                         const struct libname *name)
+{
+    const struct libname *source = catalog_compose(&s->machine->catalog, getter->thing, "");
+
+    return source->library == name->library ||
+           (!name->library->mixes && catalog_related(name, source));
+}
+
+struct binding extension_binding(const struct situation *s, const struct closure *closure,
+                                 struct object *extension, const struct libname *name)
+{
+    struct binding none = {0};
+
+    if (!extension || !name->library || object_name(s->machine, extension)->library)
+        return none;
+
+    const struct vec *hosts = machine_hosts(s->machine);
+    struct vec objects = closure_objects(s, closure);
+
+    vec_each(const struct host, host, hosts) {
+        struct object *library = extension_host_among(host, &objects);
+        const struct libname *own = library ? own_soname(s, library, name->library) : NULL;
+
+        /* glibc has one object for one name. */
+        if (!own || streq(own->full, name->full))
+            continue;
+        vec_each(const struct getter, getter, &host->handles)
+            if (takes_handle(s, getter, name) && imports_getter(s->machine, extension, getter))
+                return (struct binding){library, own};
+    }
+    return none;
+}
+
+bool extension_misreads(const struct situation *s, const struct closure *closure,
+                        const struct edge *edge, struct problem *problem)
+{
+    struct object *extension = edge->to->object;
+    const struct vec *hosts = machine_hosts(s->machine);
+    struct vec objects = closure_objects(s, closure);
+
+    vec_each(const struct host, host, hosts) {
+        struct object *library = extension_host_among(host, &objects);
+
+        if (!library || library->elf == extension->elf)
+            continue;
+        vec_each(const struct getter, getter, &host->structs) {
+            if (!imports_getter(s->machine, extension, getter))
+                continue;
+
+            unsigned own = provenance_built_for(s->machine, extension);
+            unsigned hosts_own = provenance_built_for(s->machine, library);
+
+            if (!own || !hosts_own || hosts_same_layout(s->arena, getter->thing, own, hosts_own))
+                continue;
+            *problem = (struct problem){
+                PROBLEM_HOST_STRUCT, edge, extension,
+                text_format(s->arena, "is built for CUDA %u, and would misread the %s that it gets",
+                            own, getter->thing),
+                .host = library};
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,149 @@
+#include "plan/imports.h"
+
+#include "base/text.h"
+#include "search/loader.h"
+
+/* The closure's objects, and the loaded ones that those need: what is bound without being global.
+ */
+static struct vec local_scope(const struct situation *s, const struct closure *closure)
+{
+    struct vec scope = {0};
+
+    vec_each(const struct node, node, &closure->nodes)
+        vec_push(s->arena, &scope, node->object);
+    vec_each(const struct object, object, &scope) {
+        if (!object->loaded)
+            continue;
+        vec_each(const char, name, &object->elf->needed) {
+            struct object *needed = loader_loaded(s->process, name, true);
+
+            if (needed && !vec_holds(&scope, needed))
+                vec_push(s->arena, &scope, needed);
+        }
+    }
+    return scope;
+}
+
+static bool any_defines(const struct vec *objects, const struct elf_symbol *import,
+                        const struct object *except)
+{
+    const char *version = import->version ? import->version->name : NULL;
+
+    vec_each(const struct object, object, objects)
+        if (object != except && elf_find(object->elf, import->name, version))
+            return true;
+    return false;
+}
+
+/* Whether anything other than `except` defines the import: in `scope`, or globally. */
+static bool defined(const struct situation *s, const struct vec *scope,
+                    const struct elf_symbol *import, const struct object *except)
+{
+    const struct process *process = s->process;
+
+    if (any_defines(scope, import, except))
+        return true;
+    return any_defines(&process->loaded, import, except) &&
+           (!process->find_global ||
+            process->find_global(import->name, import->version ? import->version->name : NULL));
+}
+
+const char *imports_lacking_version(const struct situation *s, const struct edge *edge)
+{
+    struct elf *provider = edge->to->object->elf;
+    const char *added = edge->step ? edge->step->version : NULL;
+    const struct vec *versions = elf_versions(edge->from->object->elf);
+
+    vec_each(const struct elf_version, version, versions) {
+        if (!version->file || version->weak || !streq(version->file, edge->name) ||
+            (added && streq(version->name, added)) || elf_defines_version(provider, version->name))
+            continue;
+        /* glibc only warns about a library with no versions at all, but an alias has some. */
+        if (elf_defines_version(provider, NULL) || (edge->step && step_needs_alias(edge->step)))
+            return text_format(s->arena, "lacks symbol version %s", version->name);
+    }
+    return NULL;
+}
+
+/* Whether the provider, through the step's alias if it has one, would satisfy the import. */
+static bool provides(const struct edge *edge, const struct elf_symbol *import)
+{
+    struct elf *provider = edge->to->object->elf;
+    const char *version = import->version ? import->version->name : NULL;
+    const char *added = edge->step ? edge->step->version : NULL;
+
+    if (elf_find(provider, import->name, version))
+        return true;
+    if (!version || !added || !streq(version, added))
+        return false;
+
+    const Elf64_Sym *symbol = elf_find(provider, import->name, NULL);
+
+    return symbol && alias_can_jump(symbol);
+}
+
+static bool concerns(const struct edge *edge, const struct library *library,
+                     const struct elf_symbol *import)
+{
+    const struct abi_pair *pair = edge->step ? edge->step->pair : NULL;
+
+    if (import->version)
+        return import->version->file && streq(import->version->file, edge->name);
+    return (library && text_matches_any(&library->exports, import->name)) ||
+           (pair &&
+            (vec_has(&edge->step->guards, import->name) || vec_has(&pair->removed, import->name)));
+}
+
+static const char *some_of(const struct situation *s, const char *verb, struct vec *names)
+{
+    enum {
+        SHOWN = 3
+    };
+    size_t count = names->n;
+
+    vec_sort(names);
+    names->n = count < SHOWN ? count : SHOWN;
+    return text_format(s->arena, "%s %s%s", verb, text_join(s->arena, names, ", "),
+                       count > SHOWN ? text_format(s->arena, " and %zu more", count - SHOWN) : "");
+}
+
+const char *imports_lacking(const struct situation *s, const struct closure *closure,
+                            const struct edge *edge)
+{
+    const struct library *library = catalog_name(&s->machine->catalog, edge->name)->library;
+    const struct vec *imports = object_imports(s->machine, edge->from->object);
+    struct vec changed = {0}, lacking = {0}, scope = {0};
+
+    vec_each(const struct elf_symbol, import, imports) {
+        if (!concerns(edge, library, import))
+            continue;
+        if (edge->step && vec_has(&edge->step->guards, import->name)) {
+            vec_push(s->arena, &changed, import->name);
+        } else if (!provides(edge, import)) {
+            scope = scope.n ? scope : local_scope(s, closure);
+            if (!defined(s, &scope, import, edge->to->object))
+                vec_push(s->arena, &lacking, import->name);
+        }
+    }
+
+    const char *a = changed.n ? some_of(s, "has changed", &changed) : NULL;
+    const char *b = lacking.n ? some_of(s, "lacks", &lacking) : NULL;
+
+    if (!a && !b)
+        return NULL;
+    return text_format(s->arena, "%s%s%s, which %s imports", a ? a : "", a && b ? ", and " : "",
+                       b ? b : "", path_base(edge->from->object->path));
+}
+
+const char *imports_undefined(const struct situation *s, const struct closure *closure,
+                              struct object *object, const struct vec *patterns)
+{
+    const struct vec *imports = object_imports(s->machine, object);
+    struct vec scope = local_scope(s, closure);
+
+    vec_each(const struct elf_symbol, import, imports)
+        if (!import->version && (!patterns || text_matches_any(patterns, import->name)) &&
+            !defined(s, &scope, import, NULL))
+            return import->name;
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* A problem: what would go wrong at one edge of a closure. */
+#pragma once
+
+#include "search/machine.h"
+
+enum problem_kind {
+    /* Another copy could solve these. */
+    PROBLEM_MISSING,
+    PROBLEM_UNLOADABLE,  /* glibc stops at a file that it cannot load */
+    PROBLEM_LACKING,     /* the copy found lacks a version or an import */
+    PROBLEM_TOO_OLD,     /* it is below min_version */
+    PROBLEM_STRANGER,    /* it is from another installation than its sibling */
+    PROBLEM_WRONG_FILE,  /* it is a stub, or from another driver */
+    PROBLEM_ALIAS,       /* it is an alias on disk, and a real copy may have come since */
+    PROBLEM_HOST_HANDLE, /* it is not the library from which a host's handles come */
+    /* No copy can solve these. */
+    PROBLEM_UNDEFINED,    /* an import that nothing defines */
+    PROBLEM_HOST_STRUCT,  /* an extension would misread a struct that its host hands it */
+    PROBLEM_HOST_RELEASE, /* an extension imports what this release of its host lacks */
+    PROBLEM_LIMIT,
+};
+
+struct problem {
+    enum problem_kind kind;
+    const struct edge *edge;
+    struct object *found; /* the copy that glibc would take, or NULL */
+    const char *text;     /* what is wrong with that copy, to follow its path; NULL without one */
+    bool loads;           /* glibc would not notice */
+    struct object *host;  /* for the problems of hosts: the host's library */
+};

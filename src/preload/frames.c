@@ -1,0 +1,173 @@
+/* Only functions whose meaning is the same in CPython 3.8 and later; no struct is looked into. */
+#include "preload/frames.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <sys/types.h>
+
+#include "base/text.h"
+#include "preload/next.h"
+
+enum {
+    MOST_FRAMES = 16,
+    MOST_NESTING = 4,
+    LARGEST_MAJOR = 99,
+    /* Py_TPFLAGS_*_SUBCLASS */
+    IS_INT = 1 << 24,
+    IS_LIST = 1 << 25,
+    IS_TUPLE = 1 << 26,
+    IS_BYTES = 1 << 27,
+    IS_STR = 1 << 28,
+};
+
+typedef struct python_object object;
+
+struct api {
+    void *(*PyGILState_GetThisThreadState)(void);
+    void *(*PyThreadState_GetUnchecked)(void);
+    void (*PyErr_Fetch)(object **, object **, object **);
+    void (*PyErr_Restore)(object *, object *, object *);
+    void (*PyErr_Clear)(void);
+    object *(*PyEval_GetFrame)(void);
+    object *(*PySys_GetObject)(const char *);
+    object *(*PyObject_GetAttrString)(object *, const char *);
+    object *(*PyObject_Type)(object *);
+    unsigned long (*PyType_GetFlags)(object *);
+    object *(*PySequence_Tuple)(object *);
+    ssize_t (*PyTuple_Size)(object *);
+    object *(*PyTuple_GetItem)(object *, ssize_t);
+    const char *(*PyUnicode_AsUTF8)(object *);
+    const char *(*PyBytes_AsString)(object *);
+    long (*PyLong_AsLong)(object *);
+    void (*Py_DecRef)(object *);
+};
+
+struct reader {
+    struct arena *arena;
+    struct api py;
+    struct vec *path;
+    struct script *script;
+};
+
+#define FIND_AS(py, name, symbol) ((py)->name = (__typeof__((py)->name))find(RTLD_DEFAULT, symbol))
+#define FIND(py, name) FIND_AS(py, name, #name)
+
+/*
+ * Whether this thread holds the interpreter. PyGILState_Check says yes to every thread once there
+ * has been a subinterpreter, so the state that is running is compared with this thread's own.
+ */
+static bool find_api(struct api *py)
+{
+    dlsym_function *find = next_dlsym();
+
+    if (!FIND(py, PyGILState_GetThisThreadState) ||
+        !(FIND_AS(py, PyThreadState_GetUnchecked, "_PyThreadState_UncheckedGet") ||
+          FIND(py, PyThreadState_GetUnchecked)))
+        return false;
+
+    const void *running = py->PyThreadState_GetUnchecked();
+
+    return running && running == py->PyGILState_GetThisThreadState() && FIND(py, PyErr_Fetch) &&
+           FIND(py, PyErr_Restore) && FIND(py, PyErr_Clear) && FIND(py, PyEval_GetFrame) &&
+           FIND(py, PySys_GetObject) && FIND(py, PyObject_GetAttrString) &&
+           FIND(py, PyObject_Type) && FIND(py, PyType_GetFlags) && FIND(py, PySequence_Tuple) &&
+           FIND(py, PyTuple_Size) && FIND(py, PyTuple_GetItem) && FIND(py, PyUnicode_AsUTF8) &&
+           FIND(py, PyBytes_AsString) && FIND(py, PyLong_AsLong) && FIND(py, Py_DecRef);
+}
+
+static unsigned long kind_of(const struct api *py, object *value)
+{
+    object *type = py->PyObject_Type(value);
+    unsigned long flags = py->PyType_GetFlags(type);
+
+    py->Py_DecRef(type);
+    return flags;
+}
+
+/* A new reference, or NULL. */
+static object *attribute(const struct api *py, object *owner, const char *name)
+{
+    object *value = owner ? py->PyObject_GetAttrString(owner, name) : NULL;
+
+    py->PyErr_Clear();
+    return value;
+}
+
+/* Appends the strings and small integers in `value`, which may be NULL. */
+static void add_values(struct reader *r, object *value, unsigned nesting, struct vec *texts)
+{
+    const struct api *py = &r->py;
+    unsigned long kind = value ? kind_of(py, value) : 0;
+    const char *text = kind & IS_STR     ? py->PyUnicode_AsUTF8(value)
+                       : kind & IS_BYTES ? py->PyBytes_AsString(value)
+                                         : NULL;
+    long number = kind & IS_INT ? py->PyLong_AsLong(value) : 0;
+    object *items = kind & (IS_LIST | IS_TUPLE) && nesting ? py->PySequence_Tuple(value) : NULL;
+
+    py->PyErr_Clear();
+    /* Neither a name nor a path has several lines, as documentation does. */
+    if (text && strnlen(text, PATH_MAX) < PATH_MAX && !strchr(text, '\n'))
+        vec_push(r->arena, texts, text_copy(r->arena, text));
+    if (number > 0 && number <= LARGEST_MAJOR)
+        vec_push(r->arena, texts, text_format(r->arena, "%ld", number));
+    for (ssize_t i = 0; items && i < py->PyTuple_Size(items); i++)
+        add_values(r, py->PyTuple_GetItem(items, i), nesting - 1, texts);
+    py->Py_DecRef(items);
+}
+
+static void add_attribute(struct reader *r, object *code, const char *name, struct vec *texts)
+{
+    object *value = attribute(&r->py, code, name);
+
+    add_values(r, value, MOST_NESTING, texts);
+    r->py.Py_DecRef(value);
+}
+
+/* Returns whether the frames further out can have a say. An import's cause has none. */
+static bool add_frame(struct reader *r, object *frame)
+{
+    object *code = attribute(&r->py, frame, "f_code");
+    struct vec names = {0};
+
+    add_attribute(r, code, "co_filename", &names);
+
+    const char *file = names.n ? names.at[0] : NULL;
+    bool asks = file && !text_after(file, "<frozen ");
+
+    if (asks && !strstr(file, "/ctypes/") && !strstr(file, "/cffi/")) {
+        vec_add(r->arena, &r->script->files, file);
+        add_attribute(r, code, "co_consts", &r->script->constants);
+    }
+    r->py.Py_DecRef(code);
+    return asks;
+}
+
+static void read_interpreter(void *context)
+{
+    struct reader *r = context;
+    object *frame = r->script ? r->py.PyEval_GetFrame() : NULL, *owned = NULL;
+
+    add_values(r, r->py.PySys_GetObject("path"), 1, r->path);
+    /* Past the outermost frame is None, which has no code. */
+    for (int i = 0; frame && i < MOST_FRAMES && add_frame(r, frame); i++) {
+        frame = attribute(&r->py, frame, "f_back");
+        r->py.Py_DecRef(owned);
+        owned = frame;
+    }
+    r->py.Py_DecRef(owned);
+}
+
+bool frames_read(struct arena *arena, struct vec *path, struct script *script)
+{
+    struct reader r = {.arena = arena, .path = path, .script = script};
+    object *type, *value, *traceback;
+
+    if (!find_api(&r.py))
+        return true;
+    r.py.PyErr_Fetch(&type, &value, &traceback);
+
+    bool complete = arena_run(arena, read_interpreter, &r);
+
+    r.py.PyErr_Restore(type, value, traceback);
+    return complete;
+}

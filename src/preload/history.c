@@ -1,0 +1,186 @@
+#include "preload/history.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+/* A list of pairs of strings, the newest first. */
+struct record {
+    struct record *next;
+    const char *value;
+    bool rescued; /* in `objects` */
+    char key[];
+};
+
+typedef struct record *_Atomic list;
+
+static list remaps, refusals, objects, rule_names, programs, strings;
+static _Atomic bool has_rescues, rules_read;
+static _Atomic unsigned loads;
+
+/* Returns the record, which is added unless it is there; NULL without memory. */
+static struct record *add(list *head, const char *key, const char *value)
+{
+    for (struct record *record = *head; record; record = record->next)
+        if (streq(record->key, key) && streq(record->value, value))
+            return record;
+
+    struct record *record = malloc(sizeof(*record) + strlen(key) + strlen(value) + 2);
+
+    if (!record)
+        return NULL;
+
+    char *copy = stpcpy(record->key, key) + 1;
+
+    stpcpy(copy, value);
+    record->value = copy;
+    record->rescued = false;
+    record->next = *head;
+    *head = record;
+    return record;
+}
+
+/* Oldest first. */
+static struct vec values(struct arena *arena, const struct record *record, const char *key)
+{
+    struct vec newest_first = {0}, found = {0};
+
+    for (; record; record = record->next)
+        if (streq(record->key, key))
+            vec_push(arena, &newest_first, record->value);
+    while (newest_first.n)
+        vec_push(arena, &found, newest_first.at[--newest_first.n]);
+    return found;
+}
+
+bool history_has_rescues(void)
+{
+    return has_rescues;
+}
+
+bool history_may_have_rules(void)
+{
+    return !rules_read || rule_names;
+}
+
+void history_keep_rules(const struct config *config)
+{
+    bool complete = true;
+
+    if (rules_read)
+        return;
+    /* Each to a list of its own first, as looking for repeats among thousands would be slow. */
+    vec_each(const struct section, rule, &config->rules) {
+        list single = NULL;
+        struct record *record = add(&single, rule->name, "");
+
+        complete &= record != NULL;
+        if (record) {
+            record->next = rule_names;
+            rule_names = record;
+        }
+    }
+    rules_read = complete;
+}
+
+bool history_may_have_rule(const char *name)
+{
+    for (const struct record *record = rule_names; record; record = record->next)
+        if (text_matches(record->key, name))
+            return true;
+    return !rules_read;
+}
+
+void history_add_remap(const char *name, const char *path)
+{
+    add(&remaps, name, path);
+}
+
+const char *history_remap(const char *name)
+{
+    for (const struct record *record = remaps; record; record = record->next)
+        if (streq(record->key, name))
+            return record->value;
+    return NULL;
+}
+
+void history_add_refusal(const char *asker, const char *soname)
+{
+    add(&refusals, asker, soname);
+}
+
+struct vec history_refusals(struct arena *arena, const char *asker)
+{
+    return values(arena, refusals, asker);
+}
+
+/* Comparing this first spares asking the file system about other objects. */
+static const char *key_of(const struct object *object)
+{
+    return object->elf->soname ? object->elf->soname : path_base(object->path);
+}
+
+static struct record *record_of(struct arena *arena, const struct object *object)
+{
+    const char *key = key_of(object);
+
+    for (struct record *record = objects; record; record = record->next)
+        if (streq(record->key, key) && fs_same(arena, record->value, object->path))
+            return record;
+    return NULL;
+}
+
+void history_set_rescued(struct arena *arena, const struct object *object, bool rescued)
+{
+    struct record *record = record_of(arena, object);
+
+    if (!record && rescued)
+        record = add(&objects, key_of(object), object->path);
+    if (record)
+        record->rescued = rescued;
+    has_rescues |= rescued;
+}
+
+bool history_is_rescued(struct arena *arena, const struct object *object)
+{
+    const struct record *record = record_of(arena, object);
+
+    return record && record->rescued;
+}
+
+void history_keep_programs(const struct vec *paths)
+{
+    list kept = NULL;
+    bool complete = true;
+
+    vec_each(const char, path, paths)
+        complete &= add(&kept, "", path) != NULL;
+    if (complete)
+        programs = kept;
+    for (struct record *record = kept, *next; !complete && record; record = next) {
+        next = record->next;
+        free(record);
+    }
+}
+
+struct vec history_programs(struct arena *arena)
+{
+    return values(arena, programs, "");
+}
+
+const char *history_string(const char *text)
+{
+    const struct record *record = add(&strings, text, "");
+
+    return record ? record->key : NULL;
+}
+
+unsigned history_loads(void)
+{
+    return loads;
+}
+
+void history_count_load(void)
+{
+    loads++;
+}

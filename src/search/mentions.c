@@ -1,0 +1,175 @@
+/*
+ * This reads tens of megabytes for one `check`, so it looks at sixteen bytes at a time for the two
+ * things that matter: "lib", and a string that begins like the name of one of the libraries.
+ */
+#include "search/mentions.h"
+
+#include "base/text.h"
+#include "elf/strings.h"
+
+enum {
+    LONGEST = 64,
+    SHORTEST_FUNCTION = 6,
+    INITIALS = 3,
+};
+
+typedef char block __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t block_halves __attribute__((vector_size(16)));
+
+struct scanner {
+    struct machine *machine;
+    struct mentions *mentions;
+    char initials[INITIALS]; /* the letters that follow "lib" in the catalog */
+    struct vec stems;
+};
+
+/* Adds the name of a library with which `text` begins, if it does. */
+static void add_name(struct machine *machine, struct mentions *mentions, const char *text)
+{
+    struct catalog *catalog = &machine->catalog;
+    const char *suffix = strstr(text, ".so");
+
+    if (!suffix)
+        return;
+
+    const char *stem = text_slice(machine->arena, text, (size_t)(suffix - text));
+    const struct libname *name = catalog_mentioned(catalog, text);
+
+    if (name)
+        vec_add(machine->arena, &mentions->names, name->full);
+    else if (!strchr(stem, '/') && catalog_compose(catalog, stem, "")->library)
+        vec_add(machine->arena, &mentions->composed, stem);
+}
+
+void mentions_add(struct machine *machine, struct mentions *mentions, const char *text)
+{
+    for (; (text = strstr(text, "lib")); text++)
+        add_name(machine, mentions, text);
+}
+
+static bool is_word_character(char c)
+{
+    return is_digit(c) || c == '_' || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
+}
+
+/* `at` is "lib". */
+static void try_name(const struct scanner *s, const char *at)
+{
+    size_t length = 0;
+
+    if (!memchr(s->initials, at[strlen("lib")], INITIALS))
+        return;
+    while (length < LONGEST && at[length] > ' ' && at[length] <= '~')
+        length++;
+    if (memmem(at, length, ".so", strlen(".so")))
+        add_name(s->machine, s->mentions, text_slice(s->machine->arena, at, length));
+}
+
+/* `at` follows a NUL. A function's name begins like its library's, and has a capital letter. */
+static void try_function(const struct scanner *s, const char *at)
+{
+    struct arena *arena = s->machine->arena;
+    size_t length = 0;
+    bool capital = false, known = false;
+
+    for (; length < LONGEST && is_word_character(at[length]); length++)
+        capital |= at[length] >= 'A' && at[length] <= 'Z';
+    if (at[length] || length < SHORTEST_FUNCTION || !capital)
+        return;
+    vec_each(const char, stem, &s->stems)
+        if ((known = memcmp(stem + strlen("lib"), at, strlen("cu")) == 0))
+            break;
+
+    void **slot = known ? map_slot(arena, &s->mentions->functions, at) : NULL;
+
+    if (slot && !*slot)
+        vec_push(arena, &s->mentions->words, *slot = text_copy(arena, at));
+}
+
+static void scan(void *context, const char *window, size_t size)
+{
+    const struct scanner *s = context;
+    const char first = s->initials[0], second = s->initials[1], third = s->initials[2];
+
+    for (const char *at = window, *end = window + size; at < end; at += sizeof(block)) {
+        block before = *(const block *)(at - 1), here = *(const block *)at;
+        block next = *(const block *)(at + 1), after = *(const block *)(at + 2);
+        block_halves hits = (block_halves)(((here == 'l') & (next == 'i') & (after == 'b')) |
+                                           ((before == 0) & ((here == first) | (here == second) |
+                                                             (here == third))));
+
+        if (!(hits[0] | hits[1]))
+            continue;
+        for (size_t half = 0; half < 2; half++) {
+            for (uint64_t bits = hits[half] & 0x0101010101010101; bits; bits &= bits - 1) {
+                const char *hit = at + half * 8 + __builtin_ctzll(bits) / 8;
+
+                if (hit < end)
+                    (*hit == 'l' ? try_name : try_function)(s, hit);
+            }
+        }
+    }
+}
+
+static bool read_strings(struct machine *machine, const char *path, elf_strings_visitor *visit,
+                         void *context)
+{
+    struct fs_source file;
+    struct stat status;
+
+    if (!fs_open(machine->arena, path, &status, &file))
+        return false;
+    elf_strings(&file, visit, context);
+    fs_close(machine->arena);
+    return true;
+}
+
+const struct mentions *mentions_of(struct machine *machine, struct object *object)
+{
+    if (object->mentions)
+        return object->mentions;
+
+    struct object *file = object->loaded ? machine_sound_object(machine, object->path) : object;
+    struct scanner s = {
+        machine, arena_new(machine->arena, struct mentions), {0}, catalog_stems(&machine->catalog)};
+    size_t count = 0;
+
+    vec_each(const char, stem, &s.stems)
+        if (count < INITIALS && !memchr(s.initials, stem[strlen("lib")], count))
+            s.initials[count++] = stem[strlen("lib")];
+    if (file && file != object && elf_is_source(file->elf, object->elf))
+        return object->mentions = mentions_of(machine, file);
+    s.mentions->unknown = file != object || !read_strings(machine, file->path, scan, &s);
+    return object->mentions = s.mentions;
+}
+
+size_t mentions_count(const struct mentions *mentions, const struct library *library)
+{
+    size_t count = 0;
+
+    if (library->exports.n)
+        vec_each(const char, word, &mentions->words)
+            count += text_matches_any(&library->exports, word);
+    return count;
+}
+
+struct search {
+    const char *text;
+    bool found;
+};
+
+static void search_text(void *context, const char *window, size_t size)
+{
+    struct search *search = context;
+    size_t length = strlen(search->text);
+
+    search->found = search->found || memmem(window, size + length - 1, search->text, length);
+}
+
+bool mentions_text(struct machine *machine, const struct object *file, const char *text)
+{
+    struct search search = {text, false};
+
+    read_strings(machine, file->path, search_text, &search);
+    return search.found;
+}
