@@ -118,18 +118,25 @@ const char *context_resolved(struct cli *cli, const char *path)
     return realpath(path, real) ? text_copy(cli->arena, real) : path;
 }
 
-static void add_loaded(struct cli *cli, struct process *process, const struct object *file)
+void context_add_objects(struct cli *cli, struct process *process, const struct vec *files)
 {
-    struct object *copy = arena_dup(cli->machine->arena, file, sizeof(*file));
+    struct arena *arena = cli->machine->arena;
+    struct vec loaded = {0}; /* A new list, as other processes may share the old. */
 
-    copy->loaded = true;
-    vec_push(cli->machine->arena, &process->loaded, copy);
+    vec_extend(arena, &loaded, &process->loaded);
+    vec_each(const struct object, file, files) {
+        struct object *copy = arena_dup(arena, file, sizeof(*file));
+
+        copy->loaded = true;
+        vec_push(arena, &loaded, copy);
+    }
+    process->loaded = loaded;
 }
 
 /* LD_PRELOAD is how people mend such failures by hand. */
 static void add_preloads(struct cli *cli, struct process *process)
 {
-    struct vec names = text_split(cli->machine->arena, getenv("LD_PRELOAD"), ": ");
+    struct vec names = text_split(cli->machine->arena, getenv("LD_PRELOAD"), ": "), files = {0};
 
     vec_each(const char, name, &names) {
         const struct object *file =
@@ -138,8 +145,9 @@ static void add_preloads(struct cli *cli, struct process *process)
                     : NULL;
 
         if (file && file->status == ELF_OK)
-            add_loaded(cli, process, file);
+            vec_push(cli->machine->arena, &files, file);
     }
+    context_add_objects(cli, process, &files);
 }
 
 static struct process *imagine(struct cli *cli, const char *program)
@@ -180,14 +188,12 @@ struct process context_process(struct cli *cli, const char *program)
 
 void context_add_loaded(struct cli *cli, struct process *process, const struct plan *plan)
 {
-    struct vec before = process->loaded;
+    struct vec files = {0};
 
-    /* Other processes may share the list. */
-    process->loaded = (struct vec){0};
-    vec_extend(cli->machine->arena, &process->loaded, &before);
     vec_each(const struct node, node, &plan->closure->nodes)
         if (!node->object->loaded && !node->via->part)
-            add_loaded(cli, process, node->object);
+            vec_push(cli->machine->arena, &files, node->object);
+    context_add_objects(cli, process, &files);
 }
 
 struct request context_load(const struct process *process, const struct object *file)

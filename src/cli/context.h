@@ -18,6 +18,9 @@ const char *context_importer(struct cli *cli, const char *path);
 /* A process of `program` (may be NULL) that has loaded only what LD_PRELOAD names. */
 struct process context_process(struct cli *cli, const char *program);
 
+/* Makes a list of struct object part of the process. */
+void context_add_objects(struct cli *cli, struct process *process, const struct vec *files);
+
 /* Makes what a plan loads, or would load of it, part of the process. */
 void context_add_loaded(struct cli *cli, struct process *process, const struct plan *plan);
 

@@ -34,6 +34,19 @@ const struct host *extension_of(struct machine *machine, const struct object *ob
     return NULL;
 }
 
+bool extension_host_falls_back(const struct situation *s)
+{
+    if (!strchr(s->request->name, '/'))
+        return false;
+
+    const struct vec *hosts = machine_hosts(s->machine);
+
+    vec_each(const struct host, host, hosts)
+        if (host->first && text_ends(s->request->name, host->first))
+            return true;
+    return false;
+}
+
 static bool imports_getter(struct machine *machine, struct object *extension,
                            const struct getter *getter)
 {

@@ -12,6 +12,9 @@ struct object *extension_host_in(struct machine *machine, const struct host *hos
 /* The host to which `object` is linked, or NULL. A host's own libraries are linked to it too. */
 const struct host *extension_of(struct machine *machine, const struct object *object);
 
+/* Whether the request is a host's first, upon whose failure it would load its wheels itself. */
+bool extension_host_falls_back(const struct situation *s);
+
 /* A library whose handles a host gives to an extension. */
 struct binding {
     struct object *host;

@@ -36,7 +36,7 @@ static struct vec specifiers_of(struct arena *arena, const char *requirement)
     return text_split(arena, requirement + strcspn(requirement, "<>="), ",");
 }
 
-static bool satisfies(struct arena *arena, const char *version, const char *requirement)
+bool installer_satisfies(struct arena *arena, const char *version, const char *requirement)
 {
     struct vec specifiers = specifiers_of(arena, requirement);
 
@@ -237,7 +237,7 @@ static void pin(struct machine *machine, const struct vec *packages,
     const char *version = standing->damaged ? standing->same->version : asked ? asked->pin : NULL;
 
     if (!version || !text_made_of(version, DIGITS ".*") ||
-        !satisfies(arena, version, fetch->requirement))
+        !installer_satisfies(arena, version, fetch->requirement))
         return;
     /* The copy that will not do may be that very release. */
     if (!standing->damaged && standing->same && wanted->found &&

@@ -42,5 +42,8 @@ struct installer installer_of(struct machine *machine, const struct process *pro
 bool installer_plan(struct machine *machine, const struct process *process,
                     const struct wanted *wanted, struct installer *installer, struct fetch *fetch);
 
+/* Whether a version meets one of the catalog's pip requirements. */
+bool installer_satisfies(struct arena *arena, const char *version, const char *requirement);
+
 /* A directory's name for a requirement: "nvidia-cudnn-cu12<9" gives "nvidia-cudnn-cu12-lt-9". */
 const char *installer_dir_name(struct arena *arena, const char *requirement);

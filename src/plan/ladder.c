@@ -272,6 +272,8 @@ bool ladder_climb(struct planner *p, const struct problem *problem, struct refus
     need->refusal.quiet = !is_required(p, need) && !problem->loads;
     if (problem->kind < PROBLEM_HOST_HANDLE && !strchr(edge->name, '/'))
         need->refusal.install = need->name;
+    if (problem->kind == PROBLEM_HOST_WHEEL)
+        need->skipped_tiers = ~(1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON);
     if (may_climb(p, need) && climb(p, need) == SOLVED)
         return true;
     *refusal = need->refusal;

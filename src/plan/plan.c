@@ -40,6 +40,11 @@ static void solve(struct planner *p)
     struct refusal refusal;
 
     while (!plan_complete(p, NULL, &refusal)) {
+        /* Without such a wheel, the copy that glibc finds is the right one. */
+        if (refusal.problem.kind == PROBLEM_HOST_WHEEL) {
+            vec_push(p->arena, &p->settled, refusal.problem.edge->name);
+            continue;
+        }
         if (is_tolerable(p, &refusal.problem)) {
             note(p, &plan->cautions, &refusal);
             continue;

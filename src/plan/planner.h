@@ -11,6 +11,7 @@ struct planner {
     struct plan *plan;
     struct closure *closure; /* for plan->steps as they stand */
     bool helping;            /* the request gets nowhere without this plan or an earlier rescue */
+    struct vec settled;      /* names for which PROBLEM_HOST_WHEEL has turned out to be none */
     unsigned attempts, nesting;
 };
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "plan/extension.h"
 #include "plan/imports.h"
+#include "search/environment.h"
 #include "search/flaw.h"
 #include "search/loader.h"
 #include "search/provenance.h"
@@ -91,6 +92,19 @@ static bool check_supplied(struct planner *p, const struct edge *edge, struct pr
 {
     return edge->to && edge->from && edge->from->supplied && !edge->step && is_stranger(p, edge) &&
            report(problem, PROBLEM_STRANGER, edge, "is from another installation", false);
+}
+
+/* A rescue must end with the libraries that the host would have found by itself. */
+static bool check_host_wheel(struct planner *p, const struct edge *edge, struct problem *problem)
+{
+    if (!p->helping || !edge->to || !edge->from || edge->step || edge->to->object->loaded ||
+        edge->to->via->step || vec_has(&p->settled, edge->name) || !extension_host_falls_back(p->s))
+        return false;
+
+    const struct library *library = catalog_name(&p->machine->catalog, edge->name)->library;
+
+    return library && !library->driver && !environment_site_of(p->arena, edge->to->object->path) &&
+           report(problem, PROBLEM_HOST_WHEEL, edge, "is not the wheel's copy", true);
 }
 
 static bool check_minimum(struct planner *p, const struct edge *edge, struct problem *problem)
@@ -276,7 +290,9 @@ bool problems_find(struct planner *p, const struct step *step, struct problem *p
 {
     struct vec edges = edges_to_check(p, step);
 
-    return (!step && any(p, &edges, check_host, problem)) || any(p, &edges, check_found, problem) ||
+    if (!step && (any(p, &edges, check_host, problem) || any(p, &edges, check_host_wheel, problem)))
+        return true;
+    return any(p, &edges, check_found, problem) ||
            (!step && any(p, &edges, check_wrong_copy, problem)) ||
            any(p, &edges, check_symbols, problem) || any(p, &edges, check_minimum, problem) ||
            any(p, &edges, check_supplied, problem) || any(p, &edges, check_undefined, problem);

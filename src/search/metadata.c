@@ -42,13 +42,14 @@ static bool is_for_another_platform(const char *marker)
            !strcasestr(marker, "linux");
 }
 
-static const char *read_pin(struct arena *arena, const char *specifiers)
+/* The version after an operator, or NULL. */
+static const char *read_bound(struct arena *arena, const char *specifiers, const char *sign)
 {
-    const char *pin = strstr(specifiers, "==");
+    const char *pin = strstr(specifiers, sign);
 
     if (!pin)
         return NULL;
-    pin += strspn(pin, "= ");
+    pin += strspn(pin, ">= ");
 
     size_t length = strspn(pin, DIGITS ".");
 
@@ -69,9 +70,13 @@ static bool add_requirement(struct arena *arena, char *line, struct vec *require
 
     if (*marker)
         *marker++ = '\0';
+
+    const char *pin = read_bound(arena, line, "==");
+
     if (name && !is_for_another_platform(marker))
         vec_push(arena, requirements,
-                 arena_make(arena, struct requirement, name, read_pin(arena, line),
+                 arena_make(arena, struct requirement, name, pin,
+                            pin ? pin : read_bound(arena, line, ">="),
                             strstr(marker, "extra") != NULL));
     return name;
 }

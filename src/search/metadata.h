@@ -6,7 +6,8 @@
 struct requirement {
     const char *name; /* normalised */
     const char *pin;  /* the version after "==": digits and dots, perhaps ending in ".*"; or NULL */
-    bool optional;    /* only with an extra */
+    const char *least; /* that, or the version after ">="; or NULL */
+    bool optional;     /* only with an extra */
 };
 
 struct owned_file {

@@ -120,7 +120,7 @@ opens_both_on() {
 @test "cuDNN 8 is refused on a machine with 9, even with a rule" {
     venv cudnn-9 cublas-12
     refuses "libcudnn.so.8: cannot open shared object file" "${PROBE[@]}" "CDLL('libcudnn.so.8')"
-    logged 1 "libcudnn.so.8 not replaced by */libcudnn.so.9: *pip install 'nvidia-cudnn-cu12<9'"
+    logged 1 "libcudnn.so.8 not replaced by */libcudnn.so.9: *pip install 'nvidia-cudnn-cu12<9' * --target *"
     mapped 0 '*/libcudnn*'
 
     rule '[libcudnn.so.8]' 'use = libcudnn.so.9'

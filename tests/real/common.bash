@@ -181,6 +181,8 @@ follow_advice() {
     local advice
     advice=$(sed -n 's/^cudashim: .* try: //p' <<<"$stderr")
     count_is 1 '* install *' <<<"$advice"
+    # The installer needs the network, so it runs outside the sandbox and writes into its root.
+    advice=${advice//--target \/usr\/local/--target $ROOT/usr/local}
     [[ -z $VENV ]] || "$VENV/bin/python" -m ensurepip
     (
         # shellcheck disable=SC2317 # The advice calls it.

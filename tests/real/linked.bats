@@ -51,15 +51,18 @@ cudart_module() {
     logged 1 '*'
 }
 
-@test "cuBLASLt 11 on 13 keeps a descriptor, and a changed function stops the program" {
+@test "cuBLASLt 11 on 13 keeps a descriptor, and refuses only the attribute that changed" {
     toolkit cublas-13
     rescues libcublasLt.so.11 "${PROBE[@]}" "print(cublaslt_rows('libcublasLt.so.11', 1234))"
     [ "$output" = 1234 ]
 
-    fails_with cublasLtMatmulPreferenceSetAttribute shimmed "${PROBE[@]}" \
-        "print(CDLL('libcublasLt.so.11').cublasLtMatmulPreferenceSetAttribute(None, 0, None, 0))"
-    logged 1 '*cublasLtMatmulPreferenceSetAttribute*'
-    [ -z "$output" ]
+    succeeds shimmed "${PROBE[@]}" "
+lt, preference, size, got = CDLL('libcublasLt.so.11'), c_void_p(), c_uint64(1 << 20), c_uint64()
+assert lt.cublasLtMatmulPreferenceCreate(byref(preference)) == 0
+for attribute in 1, 13:
+    print(lt.cublasLtMatmulPreferenceSetAttribute(preference, attribute, byref(size), 8))
+print(lt.cublasLtMatmulPreferenceGetAttribute(preference, 1, byref(got), 8, None), got.value)"
+    [ "${lines[*]}" = "0 15 0 1048576" ]
 }
 
 @test "a function that cuSOLVER 12 removed is absent" {
@@ -99,7 +102,7 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
         -Wl,--no-as-needed -l:lib{cublas,cudart,nvrtc}.so.12
     toolkit cudart-13 cublas-13 nvrtc-13
     refuses "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
-    logged 1 '*pip install nvidia-cuda-runtime-cu12 nvidia-cuda-nvrtc-cu12*'
+    logged 1 '*pip install nvidia-cuda-runtime-cu12 *pip install nvidia-cuda-nvrtc-cu12 *'
     logged 0 '*use = *'
 }
 
@@ -141,7 +144,7 @@ old_nvjitlink() {
     logged 0 '*pip install*'
 }
 
-@test "the advice for a too-old nvJitLink wheel upgrades it" {
+@test "the advice for a too-old nvJitLink wheel installs a newer one aside" {
     old_nvjitlink nvjitlink-12.0
     refuses "version libnvJitLink.so.12" "${PROBE[@]}" "$RUN_CUSPARSE"
 

@@ -94,9 +94,9 @@ struct observation *findings_observe(struct findings *findings, struct unit *uni
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
         *texts[i] = shared_copy(findings, *texts[i]);
 
-    struct observation *observation =
-        arena_make(findings->cli->arena, struct observation, .cause = cause, .severity = severity,
-                   .chain = subject ? trace(findings, subject, edge) : (struct chain){0});
+    struct observation *observation = arena_make(
+        findings->cli->arena, struct observation, .cause = cause, .severity = severity,
+        .chain = subject ? trace(findings, subject, edge) : (struct chain){.later = false});
 
     vec_push(findings->cli->arena, &unit->observations, observation);
     return observation;
@@ -152,6 +152,20 @@ static void add_remedies(struct findings *findings, const struct group *group,
             vec_push(findings->cli->arena, &findings->remedies, remedy);
 }
 
+static void note_verdict(struct arena *arena, struct group *group, enum severity severity,
+                         const struct observation *observation)
+{
+    const struct cause *cause = &observation->cause;
+
+    if (severity > group->severity || (group->beyond_help && !observation->beyond_help))
+        return;
+    if (!group->message)
+        group->message = cause->brief ? cause->brief : cause->text;
+    group->severity = severity;
+    if (!observation->beyond_help)
+        vec_add(arena, &group->causes, cause->name);
+}
+
 void findings_conclude(struct findings *findings)
 {
     struct map by_cause = {0};
@@ -166,19 +180,13 @@ void findings_conclude(struct findings *findings)
             struct group *group = unit->group;
 
             vec_each(const struct observation, observation, &unit->observations) {
-                const struct cause *cause = &observation->cause;
-
                 if (relevance_of(unit, observation) != severity)
                     continue;
                 add_finding(findings, &by_cause, severity, observation);
                 if (severity == SEVERITY_OPTIONAL)
                     continue;
                 add_remedies(findings, group, observation);
-                if (severity < group->severity ||
-                    (severity == group->severity && observation->beyond_help)) {
-                    group->severity = severity;
-                    group->message = cause->brief ? cause->brief : cause->text;
-                }
+                note_verdict(findings->cli->arena, group, severity, observation);
             }
         }
     }

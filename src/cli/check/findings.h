@@ -31,6 +31,7 @@ struct group {
 
     enum severity severity; /* the worst of its findings; SEVERITY_COUNT without any */
     const char *message;    /* the first of those, in brief */
+    struct vec causes;      /* the names that those of that severity are about */
 };
 
 /* One cause. */

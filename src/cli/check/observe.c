@@ -28,6 +28,7 @@ static const char *kind_of(struct machine *machine, const struct problem *proble
         [PROBLEM_ALIAS] = "alias",       [PROBLEM_HOST_HANDLE] = "host",
         [PROBLEM_UNDEFINED] = "symbols", [PROBLEM_HOST_STRUCT] = "host",
         [PROBLEM_HOST_RELEASE] = "host", [PROBLEM_LIMIT] = "limit",
+        [PROBLEM_HOST_WHEEL] = "host",
     };
 
     if (problem->kind == PROBLEM_WRONG_FILE && flaw_is_stub(machine, problem->found))
@@ -171,16 +172,18 @@ static void observe_step(const struct observer *o, const struct step *step)
 {
     struct arena *arena = o->machine->arena;
     const struct problem *problem = &step->problem;
+    bool wrong_copy = problem->loads && problem->kind != PROBLEM_HOST_WHEEL;
     struct observation *observation;
     struct vec remedies = {0};
 
-    if (problem->loads && problem->kind > PROBLEM_TOO_OLD) {
+    if (wrong_copy && problem->kind > PROBLEM_TOO_OLD) {
         observation = observe_wrong_copy(o, step);
     } else {
         const char *target = object_real_path(step->target);
-        struct cause cause = {"remap", step->name, target, report_step(arena, step, NULL),
-                              text_format(arena, "%s -> %s", step->name,
-                                          step->pair || step->basis ? path_base(target) : target)};
+        struct cause cause = {
+            "remap", step->name, target, report_step(arena, step, NULL),
+            text_format(arena, "%s -> %s", step->name,
+                        step->pair || step->basis ? path_base(target) : path_dir(arena, target))};
 
         observation = findings_observe(o->findings, o->unit, SEVERITY_RESCUED, cause, o->subject,
                                        problem->edge);
@@ -195,7 +198,7 @@ static void observe_step(const struct observer *o, const struct step *step)
             o, SEVERITY_WARNING, &(struct problem){PROBLEM_ALIAS, problem->edge, problem->found},
             problem->found->path, report_refusal(o->plan, &(struct refusal){.problem = *problem}));
     } else {
-        ways_add_shim(o->findings, observation, o->plan, problem->loads);
+        ways_add_shim(o->findings, observation, o->plan, wrong_copy);
     }
     if (problem->kind != PROBLEM_UNLOADABLE || alias_target(problem->found->elf))
         remedy_add_for_found(o->plan->situation, problem, &remedies);
@@ -264,7 +267,12 @@ void observe_subject(void *context, const struct subject *subject)
         unit->parent =
             opening->grounds & ~(GROUNDS_DECLARED | GROUNDS_NEEDED) ? findings->last_file : NULL;
         unit->grounds = opening->grounds;
-        unit->addon = opening->library->addon;
+        unit->addon = opening->library->addon ||
+                      (!(opening->grounds & GROUNDS_DECLARED) &&
+                       builtin_flag(cli->machine->arena, opening->library->section, "occasional"));
+        /* Once one file of a package has opened it, it is there for the others. */
+        if (subject->package && !subject->named)
+            unit->variant_of = path_join(cli->arena, subject->package->info, opening->names.at[0]);
         unit->driver = opening->library->driver;
         unit->dispensable = opened_trait(cli, subject->package, "optional");
     } else {

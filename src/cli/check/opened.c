@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "config/hosts.h"
+#include "plan/installer.h"
 #include "search/mentions.h"
 #include "search/provenance.h"
 
@@ -12,7 +13,8 @@ enum {
 /* What a package says of itself. */
 struct declarations {
     struct vec releases; /* struct release: the libraries of the wheels that it lists */
-    struct vec needs;    /* stems */
+    struct vec extras;   /* for each wheel that only an extra lists, its first library */
+    struct vec needs;    /* stems, or the ".so" names by which it opens them */
     unsigned generation;
 };
 
@@ -21,6 +23,32 @@ bool opened_trait(struct cli *cli, const struct package *package, const char *fl
     struct arena *arena = cli->machine->arena;
 
     return package && builtin_flag(arena, hosts_package_traits(arena, package->name), flag);
+}
+
+/* One package may have had several majors of a library, of which the requirement admits one. */
+static void add_wheel(struct machine *machine, const struct requirement *requirement,
+                      struct declarations *declared)
+{
+    const struct vec *releases = catalog_wheel(&machine->catalog, requirement->name);
+    struct vec admitted = {0};
+
+    vec_each(const struct release, release, releases)
+        if (requirement->least &&
+            installer_satisfies(machine->arena, requirement->least, release->pip))
+            vec_push(machine->arena, &admitted, release);
+    vec_extend(machine->arena, &declared->releases, admitted.n ? &admitted : releases);
+    if (releases->n && requirement->optional)
+        vec_push(machine->arena, &declared->extras,
+                 ((const struct release *)releases->at[0])->library);
+}
+
+static struct vec newest_first(struct arena *arena, struct vec sonames)
+{
+    struct vec reversed = {0};
+
+    while (sonames.n)
+        vec_push(arena, &reversed, sonames.at[--sonames.n]);
+    return reversed;
 }
 
 static struct declarations declarations_of(struct cli *cli, struct package *package)
@@ -40,7 +68,7 @@ static struct declarations declarations_of(struct cli *cli, struct package *pack
         const struct package *installed =
             packages_named(machine->packages, package->root, requirement->name);
 
-        vec_extend(arena, &declared.releases, catalog_wheel(&machine->catalog, requirement->name));
+        add_wheel(machine, requirement, &declared);
         if (!declared.generation && !requirement->optional &&
             opened_trait(cli, installed, "versioned"))
             declared.generation = version_major(installed->version);
@@ -63,8 +91,15 @@ static struct opening begin(struct cli *cli, const struct declarations *declared
             vec_add(cli->machine->arena, &opening.names, name->full);
         }
     }
-    if (vec_has(&declared->needs, library->stem))
-        opening.grounds |= GROUNDS_NEEDED;
+    opening.names = newest_first(cli->machine->arena, opening.names);
+    vec_each(const char, need, &declared->needs) {
+        const char *suffix = text_after(need, library->stem);
+
+        if (suffix && (!*suffix || streq(suffix, ".so")))
+            opening.grounds |= GROUNDS_NEEDED;
+        if (suffix && streq(suffix, ".so") && !opening.names.n)
+            opening.names = vec_of(cli->machine->arena, need);
+    }
     return opening;
 }
 
@@ -72,13 +107,9 @@ static struct opening begin(struct cli *cli, const struct declarations *declared
 static struct vec possible_sonames(struct cli *cli, const struct opening *opening,
                                    uint64_t generations)
 {
-    struct vec sonames = catalog_sonames(&cli->machine->catalog, opening->library,
-                                         generations ? generations : ALL_GENERATIONS);
-    struct vec reversed = {0};
-
-    while (sonames.n)
-        vec_push(cli->machine->arena, &reversed, sonames.at[--sonames.n]);
-    return reversed;
+    return newest_first(cli->machine->arena,
+                        catalog_sonames(&cli->machine->catalog, opening->library,
+                                        generations ? generations : ALL_GENERATIONS));
 }
 
 /* Puts the names among the strings in place of the declared ones, the newest soname first. */
@@ -86,7 +117,7 @@ static void add_mentioned(struct cli *cli, const struct mentions *mentions, stru
 {
     struct catalog *catalog = &cli->machine->catalog;
     struct arena *arena = cli->machine->arena;
-    struct vec sonames = {0}, names = {0};
+    struct vec sonames = {0};
     const char *link_name = NULL;
 
     vec_each(const char, text, &mentions->names) {
@@ -101,10 +132,8 @@ static void add_mentioned(struct cli *cli, const struct mentions *mentions, stru
     }
     opening->grounds |= (sonames.n ? GROUNDS_SONAME : 0) | (link_name ? GROUNDS_LINK_NAME : 0);
     vec_sort(&sonames);
-    while (sonames.n)
-        vec_push(arena, &names, sonames.at[--sonames.n]);
-    if (names.n)
-        opening->names = names;
+    if (sonames.n)
+        opening->names = newest_first(arena, sonames);
     if (link_name)
         vec_push(arena, &opening->names, link_name);
 }
@@ -179,6 +208,8 @@ struct vec opened_by_package(struct cli *cli, struct package *package)
     vec_each(const struct library, library, libraries) {
         struct opening opening = begin(cli, &declared, library);
 
+        if (!(opening.grounds & GROUNDS_NEEDED) && !vec_holds(&declared.extras, library))
+            continue;
         if (opening.grounds && !opening.names.n)
             opening.names = possible_sonames(
                 cli, &opening, declared.generation ? generation_bit(declared.generation) : 0);

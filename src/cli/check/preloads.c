@@ -65,12 +65,30 @@ struct process preloads_process(struct cli *cli, struct preloads *preloads,
     return process;
 }
 
-static void load(struct cli *cli, struct imported *imported, const char *path)
+/* A copy in one of the host's wheels that lacks something, or NULL. */
+static struct object *lacking_wheel(struct cli *cli, const struct plan *plan)
+{
+    struct vec problems = {0};
+
+    vec_each(const struct step, step, &plan->steps)
+        vec_push(cli->machine->arena, &problems, &step->problem);
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        vec_push(cli->machine->arena, &problems, &refusal->problem);
+    vec_each(const struct problem, problem, &problems)
+        if (problem->kind == PROBLEM_LACKING && !problem->found->loaded &&
+            environment_site_of(cli->machine->arena, problem->found->path))
+            return problem->found;
+    return NULL;
+}
+
+/* Returns whether the file exists. An `eager` host has loaded its wheels before any rescue can act.
+ */
+static bool load(struct cli *cli, struct imported *imported, const char *path, bool eager)
 {
     const struct object *file = machine_object(cli->machine, path);
 
     if (!file)
-        return;
+        return false;
 
     struct request request = context_load(&imported->process, file);
 
@@ -78,9 +96,16 @@ static void load(struct cli *cli, struct imported *imported, const char *path)
 
     const struct plan *plan = plan_make(cli->machine, &imported->process, &request);
 
+    for (const struct object *wheel; eager && (wheel = lacking_wheel(cli, plan));) {
+        struct vec wheels = vec_of(cli->machine->arena, wheel);
+
+        context_add_objects(cli, &imported->process, &wheels);
+        plan = plan_make(cli->machine, &imported->process, &request);
+    }
     if (!plan->root->to || !plan->root->to->object->loaded)
         vec_push(cli->machine->arena, &imported->plans, plan);
     context_add_loaded(cli, &imported->process, plan);
+    return true;
 }
 
 /* Returns NULL if the host is not installed in `site`. */
@@ -103,10 +128,11 @@ static struct imported *import(struct cli *cli, struct preloads *preloads,
                                            packages_owner(machine->packages, library->path));
 
     imported->process = preloads_process(cli, preloads, environment, imported->package, NULL);
-    if (host->first)
-        load(cli, imported, path_join(arena, site, host->first));
+
+    bool has_first = host->first && load(cli, imported, path_join(arena, site, host->first), false);
+
     vec_each(const char, name, &host->links)
-        load(cli, imported, path_join(arena, dir, name));
+        load(cli, imported, path_join(arena, dir, name), has_first);
     return imported;
 }
 

@@ -50,6 +50,13 @@ static const char *group_status(const struct group *group)
     return group->message ? examination_word(group->severity) : "ok";
 }
 
+static const char *group_message(struct cli *cli, const struct group *group)
+{
+    return group->causes.n > 1
+               ? text_format(cli->arena, "%s, and %zu more", group->message, group->causes.n - 1)
+               : group->message;
+}
+
 static unsigned group_generation(const struct group *group)
 {
     return group->generation ? group->generation : group->declared;
@@ -74,7 +81,7 @@ static void print_packages(struct cli *cli, const struct findings *findings)
         printf("%-*s  %-7s  ", (int)width, text_printable(cli->arena, group_title(cli, group)),
                generation ? text_format(cli->arena, "CUDA %u", generation) : "");
         output_line(cli, colours[group->severity], group->message ? LABEL_WIDTH - 1 : 0,
-                    group_status(group), group->message ? group->message : "");
+                    group_status(group), group->message ? group_message(cli, group) : "");
     }
     if (groups.n)
         putchar('\n');
@@ -242,8 +249,8 @@ static json_t *group_json(struct cli *cli, const struct group *group)
                      output_string(cli, group->package->name), "version",
                      output_string(cli, group->package->version), "cuda",
                      generation ? json_integer(generation) : json_null(), "status",
-                     group_status(group), "message", output_string(cli, group->message), "path",
-                     output_string(cli, group->package->root));
+                     group_status(group), "message", output_string(cli, group_message(cli, group)),
+                     "path", output_string(cli, group->package->root));
 }
 
 json_t *print_json(struct cli *cli, const struct examination *e)

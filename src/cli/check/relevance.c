@@ -107,9 +107,10 @@ void relevance_decide(struct arena *arena, const struct vec *units)
         struct group *group = unit->group;
 
         /* Files that fare alike, for one generation, may as well be parts of one whole. */
-        bool outdone = best->outcome != unit->outcome || best->generation != unit->generation;
+        bool outdone = best->outcome != unit->outcome ||
+                       (!unit->grounds && best->generation != unit->generation);
 
-        unit->matters = unit->grounds ? opening_matters(unit) : !outdone && file_matters(unit);
+        unit->matters = !outdone && (unit->grounds ? opening_matters(unit) : file_matters(unit));
         group->uses_cuda |= unit->uses_cuda && (unit->matters || !unit->grounds);
         if (unit->matters && unit->generation && (!group->generation || unit->of_host))
             group->generation = unit->generation;

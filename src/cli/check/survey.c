@@ -290,8 +290,8 @@ static void plan_package(struct survey *survey, struct package_state *state)
         if (!vec_has(&state->stems, opening->library->stem) &&
             (declares || (opening->grounds & GROUNDS_NEEDED)))
             visit_opening(survey,
-                          (struct subject){file ? state->opener : package->info, file, package,
-                                           state->environment, host, .opening = opening},
+                          (struct subject){package->info, file, package, state->environment, host,
+                                           .opening = opening},
                           &process, NULL);
 }
 
