@@ -3,10 +3,17 @@
 import sys
 from pathlib import Path
 
-from bench import command, idle, rescue, scale
+from bench import command, enabled, idle, rescue, scale, tour
 from bench.measure import Bench
 
-GROUPS = {"idle": idle.rows, "rescue": rescue.rows, "command": command.rows, "scale": scale.rows}
+GROUPS = {
+    "idle": idle.rows,
+    "rescue": rescue.rows,
+    "enabled": enabled.rows,
+    "command": command.rows,
+    "scale": scale.rows,
+    "tour": tour.rows,
+}
 
 
 def main(work: str, *groups: str) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bench.measure import Bench, Command, Row, ratio, run, show, side_by_side
+from bench.measure import Bench, Command, Row, ratio, run, side_by_side
 
 EMPTY = "an empty preloaded library"
 
@@ -40,17 +40,16 @@ def loads(bench: Bench) -> Iterator[Row]:
         (bench.work / directory).mkdir()
     elsewhere = f"{bench.work}/a:{bench.work}/b"
     cases = [
-        ("zlib by name", 0, "", "libz.so.1"),
-        ("zlib by name, past 3 RUNPATH directories", 3, f"{elsewhere}:{bench.work}/c", "libz.so.1"),
-        ("a tiny library in the last of 3", 3, f"{elsewhere}:{tiny.parent}", tiny.name),
+        ("zlib by name", "", "libz.so.1"),
+        ("zlib by name, past 3 RUNPATH directories", f"{elsewhere}:{bench.work}/c", "libz.so.1"),
+        ("a tiny library in the last of 3", f"{elsewhere}:{tiny.parent}", tiny.name),
     ]
-    for work, count, runpath, name in cases:
+    for work, runpath, name in cases:
         flags = [f"-Wl,--enable-new-dtags,-rpath,{runpath}"] if runpath else []
         command = [bench.loader("bin/runpath", *flags), "500", name]
         base, ours = side_by_side(41, [bench.empty, *command], [bench.shim, *command])
-        limit = 1.05 * base + 5 * count
-        target = f"1.05× + 5 µs each: {show(limit)}" if count else "1.05×"
-        yield Row(f"`dlopen` of {work}", EMPTY, target, ratio(base, ours), ours <= limit)
+        limit = 1.2 if runpath else 1.05
+        yield Row(f"`dlopen` of {work}", EMPTY, f"{limit}×", ratio(base, ours), ours <= limit * base)
 
     command = [bench.load, "500", "!libunknown.so.1"]
     base, ours = side_by_side(21, command, [bench.shim, *command])

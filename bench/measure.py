@@ -78,7 +78,8 @@ class Bench:
     def __init__(self, work: Path) -> None:
         self.work = work
         self.cudashim = work / "build/cudashim"
-        self.shim = f"LD_PRELOAD={work}/build/libcudashim.so"
+        self.shim_file = work / "build/libcudashim.so"
+        self.shim = f"LD_PRELOAD={self.shim_file}"
         # In the same directory, so that finding the file costs the same.
         self.empty = f"LD_PRELOAD={self.library('build/libemptyone.so', '')}"
         self.load = self.loader("bin/load")
@@ -109,6 +110,21 @@ class Bench:
         )
         code += "\nt = time.perf_counter_ns() - t\nos.getppid()\nprint(t, flush=True)\nos._exit(0)"
         return [self.work / venv / "bin/python", "-c", code]
+
+    def install_module(self, venv: str) -> None:
+        """Puts the Python module into an environment, as the wheel would."""
+        package = self.site(venv) / "cudashim"
+        package.mkdir(exist_ok=True)
+        for file in (*(SOURCES.parent / "python/cudashim").glob("*.py"), self.shim_file):
+            (package / file.name).write_bytes(file.read_bytes())
+
+    def enabled_twin(self, venv: str) -> str:
+        """The name of a copy of the environment, made of hard links, that is enabled."""
+        twin = f"{venv}-enabled"
+        if not (self.work / twin).exists():
+            run(["cp", "-al", self.work / venv, self.work / twin])
+            run([f"VIRTUAL_ENV={self.work / twin}", self.cudashim, "enable"])
+        return twin
 
     def starts(self, rounds: int, *commands: Command) -> list[float]:
         words = [word for command in commands for word in (";", *command)][1:]

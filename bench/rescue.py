@@ -1,8 +1,10 @@
 """What a rescue adds to loading the same file by path."""
 
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
-from bench.measure import SOURCES, Bench, Command, Row, show, side_by_side
+from bench.measure import Bench, Command, Row, ratio, show, side_by_side
 
 BY_PATH = "loading by path"
 FINDER = "from cuda.pathfinder import load_nvidia_dynamic_lib as load"
@@ -23,18 +25,12 @@ def first(bench: Bench) -> Iterator[Row]:
     base, ours, theirs = side_by_side(151, by_path, rescued, finder)
     ours, theirs = ours - base, theirs - base
     result = f"+{show(ours)}, 1/{theirs / ours:.0f} of cuda-pathfinder's {show(theirs)}"
-    met = ours <= min(500, theirs / 50)
-    yield Row("First rescue, wheel layout", BY_PATH, "+0.5 ms; 1/50", result, met)
+    met = ours <= theirs / 100
+    yield Row("First rescue from a wheel, by ctypes", BY_PATH, "1/100", result, met)
     ours, theirs = (bench.lookups(c) - bench.lookups(by_path) for c in (rescued, finder))
     yield Row("Its file-system calls", BY_PATH, "few", f"+{ours}; cuda-pathfinder +{theirs}")
 
-    package = bench.site("wheels") / "cudashim"
-    package.mkdir()
-    for file in (
-        *(SOURCES.parent / "python/cudashim").glob("*.py"),
-        bench.work / "build/libcudashim.so",
-    ):
-        (package / file.name).write_bytes(file.read_bytes())
+    bench.install_module("wheels")
     module = bench.python("wheels", "import cudashim; cudashim.load('libcudart.so.12')")
     base, ours, theirs = side_by_side(101, by_path, module, finder)
     ours, theirs = ours - base, theirs - base
@@ -46,6 +42,16 @@ def first(bench: Bench) -> Iterator[Row]:
         result,
         ours <= theirs / 50,
     )
+
+
+def unversioned(bench: Bench) -> Row:
+    toolkit = Path("/opt/cuda")
+    shutil.copytree(bench.work / "curand", toolkit / "lib64")
+    by_path: Command = [bench.load, "1", toolkit / "lib64/libcurand.so.10"]
+    base, ours = side_by_side(201, by_path, [bench.shim, bench.load, "1", "libcurand.so"])
+    shutil.rmtree(toolkit)
+    work = "First rescue of `libcurand.so` from `/opt/cuda`, in C"
+    return Row(work, BY_PATH, "2.2×", ratio(base, ours), ours <= 2.2 * base)
 
 
 def later(bench: Bench) -> Row:
@@ -92,4 +98,5 @@ def alias(bench: Bench) -> Iterator[Row]:
 def rows(bench: Bench) -> Iterator[Row]:
     yield from first(bench)
     yield later(bench)
+    yield unversioned(bench)
     yield from alias(bench)

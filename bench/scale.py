@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.measure import Bench, Command, Row, elapsed, printed, run, show, side_by_side
+from bench.measure import Bench, Command, Row, elapsed, printed, ratio, run, show, side_by_side
 from bench.rescue import BY_PATH, cudart
 
 
@@ -16,20 +16,46 @@ def added(bench: Bench, work: str, by_path: Command, rescued: Command) -> Row:
     return Row(work, BY_PATH, "", f"+{show(ours - base)}; +{calls} calls; {memory:+.1f} MB")
 
 
-def packages(bench: Bench) -> Iterator[Row]:
-    site = bench.site("wheels")
-    module = bench.library("lib/module.so", "int f(void) { return 1; }")
+def add_toolkits(bench: Bench, first: int, last: int) -> Path:
+    """Returns the library that each of them has a copy of."""
+    real = bench.site("wheels") / "nvidia/cuda_runtime/lib/libcudart.so.12"
+    for n in range(first, last):
+        directory = Path(f"/usr/local/cuda-12.{n}/lib64")
+        directory.mkdir(parents=True)
+        shutil.copy(real, directory / f"{real.name}.{n}.1")
+        (directory / real.name).symlink_to(f"{real.name}.{n}.1")
+    return real
+
+
+def remove_toolkits() -> None:
+    for toolkit in Path("/usr/local").glob("cuda-12.*"):
+        shutil.rmtree(toolkit)
+
+
+def modules(bench: Bench) -> Iterator[Row]:
+    """Each module is a package of its own, and needs a cudart that only the toolkits have."""
+    site = bench.work / "many/lib/python3/site-packages"
+    code = "int cudaGetLastError(void); int f(void) { return cudaGetLastError(); }"
+    module = bench.library("lib/module.so", code, add_toolkits(bench, 0, 2))
     check: Command = [bench.cudashim, "check", site]
-    results = []
-    for first, last in ((0, 500), (500, 5000)):
+    times = []
+    for first, last in ((0, 2000), (2000, 20000)):
         for n in range(first, last):
-            (site / f"p{n}-1.0.dist-info").mkdir()
+            info = site / f"p{n}-1.0.dist-info"
+            info.mkdir(parents=True)
+            (info / "METADATA").write_text(f"Name: p{n}\nVersion: 1.0\n")
+            (info / "RECORD").write_text(f"p{n}/module.so,,\n")
             (site / f"p{n}").mkdir()
             shutil.copy(module, site / f"p{n}")
-        (time,) = side_by_side(5, check, clock=elapsed)
-        results.append(f"{show(time)}, {bench.peak_megabytes(check):.0f} MB")
-    yield Row("`check` of 5,000 packages", f"500: {results[0]}", "10×", results[1])
-    yield added(bench, "First rescue among 5,000 packages", *cudart(bench))
+        times += side_by_side(3, check, clock=elapsed)
+    work, few, many = "`check` of 20,000 modules", times[0], times[1]
+    yield Row(work, "2,000", "linear: 10×", ratio(few, many), many <= 11 * few)
+    peak = bench.peak_megabytes(check)
+    yield Row("Its peak memory", "", "100 MB", f"{peak:.0f} MB", peak < 100)
+    add_toolkits(bench, 2, 20)
+    (more,) = side_by_side(3, check, clock=elapsed)
+    yield Row("The same with 20 toolkits", "2", "no product", ratio(many, more), more <= 1.5 * many)
+    remove_toolkits()
 
 
 def rules(bench: Bench) -> Row:
@@ -42,17 +68,11 @@ def rules(bench: Bench) -> Row:
 
 
 def toolkits(bench: Bench) -> Iterator[Row]:
-    real = bench.site("wheels") / "nvidia/cuda_runtime/lib/libcudart.so.12"
     for first, last in ((0, 2), (2, 20)):
-        for n in range(first, last):
-            directory = Path(f"/usr/local/cuda-12.{n}/lib64")
-            directory.mkdir(parents=True)
-            shutil.copy(real, directory / f"{real.name}.{n}.1")
-            (directory / real.name).symlink_to(f"{real.name}.{n}.1")
+        real = add_toolkits(bench, first, last)
         rescued: Command = [bench.shim, bench.load, "1", real.name]
         yield added(bench, f"Choosing among {last} toolkits", [bench.load, "1", real], rescued)
-    for toolkit in Path("/usr/local").glob("cuda-12.*"):
-        shutil.rmtree(toolkit)
+    remove_toolkits()
 
 
 def large_caller(bench: Bench) -> Iterator[Row]:
@@ -113,4 +133,4 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield from toolkits(bench)
     yield from large_caller(bench)
     yield from cold(bench)
-    yield from packages(bench)
+    yield from modules(bench)
