@@ -102,3 +102,56 @@ load common
     conda_env conda-cupy
     judge cupy
 }
+
+@test "the newest ONNX Runtime with no CUDA library" {
+    only_if_full "ONNX Runtime for CUDA 13"
+    venv onnxruntime-13 numpy-2
+    judge onnxruntime-gpu
+}
+
+@test "CuPy for CUDA 13 with NVIDIA's wheels" {
+    only_if_full "CuPy and all of CUDA 13"
+    venv cupy-13 pathfinder numpy-2 {cudart,cublas,cufft,curand,cusolver,cusparse,nvjitlink,nvrtc}-13
+    judge cupy-cuda13x
+}
+
+@test "CuPy for CUDA 12 beside the newest PyTorch" {
+    venv torch-13 cupy-12 numpy-2
+    judge torch cupy-cuda12x
+}
+
+@test "the pinned PyTorch with its xFormers" {
+    only_if_full xFormers
+    venv "${TORCH_12[@]}" xformers-2.8 numpy
+    judge torch xformers
+}
+
+@test "the newest PyTorch with an xFormers for CUDA 12" {
+    only_if_full xFormers
+    venv torch-13 xformers-2.8 numpy-2
+    judge torch xformers
+}
+
+@test "Faiss with the wheels that it requires" {
+    venv faiss numpy-2 {cudart,cublas}-12
+    judge faiss-gpu-cu12
+}
+
+@test "XGBoost beside the newest PyTorch" {
+    venv torch-13 xgboost numpy-2
+    judge torch xgboost
+}
+
+@test "Warp alone" {
+    venv warp numpy-2
+    judge warp-lang
+}
+
+@test "llama.cpp from conda-forge, for CUDA 12, on a toolkit for 13" {
+    conda_env llama-12
+    # shellcheck disable=SC2034 # The environment has no Python of its own.
+    PROBE[0]=$PYTHON
+    toolkit {cudart,cublas}-13
+    on_loader_path "$TOOLKIT"
+    judge llama-cpp
+}

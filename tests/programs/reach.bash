@@ -52,6 +52,7 @@ print(cufft.getVersion(), cusolver._getVersion(), nvrtc.getVersion())
 program = nvrtc.createProgram('__global__ void nothing() {}', 'nothing.cu', [], [])
 nvrtc.compileProgram(program, [])"
 REACH[cupy-cuda12x]=${REACH[cupy]}
+REACH[cupy-cuda13x]=${REACH[cupy]}
 
 REACH[cuda-bindings]="
 from cuda.bindings import nvjitlink, nvrtc
@@ -90,3 +91,33 @@ for name in 'Cublas CublasLt CUFFT Curand Cusolver Cusparse NVRTC'.split():
     load = CDLL('libphi.so')[f'_ZN3phi7dynload{len(function)}{function}Ev']
     load.restype = c_void_p
     assert load(), name"
+
+# Its import only warns of a library that does not load.
+REACH[xformers]="
+import torch
+from xformers import _cpp_lib
+assert not _cpp_lib._cpp_library_load_exception, _cpp_lib._cpp_library_load_exception
+torch.ops.load_library(Path(_cpp_lib.__file__).parent / 'flash_attn_3/_C.so')"
+
+REACH[faiss-gpu-cu12]="
+import faiss
+assert 'GPU' in faiss.get_compile_options()"
+
+# To train on several GPUs, its Python code finds NCCL's wheel and passes the path down.
+REACH[xgboost]="
+import xgboost
+assert xgboost.build_info()['USE_CUDA']
+print(version(xgboost.collective._find_nccl(), 'ncclGetVersion'))"
+
+# Its compiler is linked in.
+REACH[warp-lang]="
+import warp
+warp.init()
+source, cubin = Path.home() / 'twice.cu', Path.home() / 'twice.cubin'
+source.write_text('__global__ void twice(float *x) { *x *= 2; }')
+warp._src.build.build_cuda(str(source), 80, str(cubin), pch_dir=None)
+assert cubin.read_bytes()[1:4] == b'ELF'"
+
+REACH[llama-cpp]="
+import subprocess
+subprocess.run(['llama-cli', '--version'], check=True)"
