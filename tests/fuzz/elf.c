@@ -1,9 +1,11 @@
 /* The ELF reader on any bytes, and the alias writer on whatever the reader accepts. */
 #include "elf/alias.h"
+#include "elf/script.h"
+#include "elf/strings.h"
 #include "fuzz.h"
 
 enum {
-    LARGEST = 1 << 20, /* well below the size at which elf_strings needs a mapping: see strings.c */
+    LARGEST = 1 << 20,
     SAMPLE = 32,
 };
 
@@ -24,56 +26,80 @@ static bool defines(struct elf *elf, const char *name, const char *version)
     return elf_find(elf, name, version) != NULL;
 }
 
+static struct fs_source source_of(struct arena *arena, struct elf_span bytes)
+{
+    return (struct fs_source){arena, "fuzz", bytes.data, bytes.size};
+}
+
 /* The alias reads back, forwards each function, and never forwards a guarded one. */
 static void write_alias(struct elf *target, const struct vec *exports, const char *version)
 {
-    struct vec guarded = {0};
-    struct elf elf;
-
-    if (exports->n)
-        vec_push(target->arena, &guarded, ((const struct elf_symbol *)exports->at[0])->name);
-    vec_add(target->arena, &guarded, "changed");
-
+    struct arena *arena = target->arena;
+    const struct elf_symbol *first = exports->n ? exports->at[0] : NULL;
+    const struct elf_symbol *last = exports->n ? exports->at[exports->n - 1] : NULL;
     struct alias alias = {
         .soname = "libold.so.1",
-        .target_path = "/lib/libnew.so.2",
+        .needed = vec_of(arena, "/lib/libnew.so.2"),
+        .rpath = version ? "/lib" : NULL,
         .target = target,
         .version = version,
-        .guarded = &guarded,
+        .guards = vec_of(arena, first ? first->name : NULL),
     };
-    struct elf_span image = alias_write(target->arena, &alias);
-    enum elf_status status = elf_read(&elf, target->arena, image.data, image.size);
+    struct elf elf;
+
+    vec_add(arena, &alias.guards, "changed");
+    if (last && !vec_has(&alias.guards, last->name) && alias_can_filter(target, last->name))
+        vec_push(arena, &alias.filters,
+                 arena_make(arena, struct alias_filter, last->name, 2, 7, 15, target));
+
+    struct fs_source image = source_of(arena, alias_write(arena, &alias));
+    enum elf_status status = elf_read(&elf, &image);
 
     assert(status == ELF_OK && streq(elf.soname, alias.soname));
-    assert(streq(alias_target(&elf), alias.target_path));
+    assert(streq(alias_target(&elf), alias.needed.at[0]));
     assert(!version || elf_defines_version(&elf, version));
 
     struct vec imports = elf_imports(&elf);
 
     vec_each(const struct elf_symbol, import, &imports)
-        assert(import->version && !vec_has(&guarded, import->name));
-    vec_each(const char, name, &guarded)
+        assert(import->version && !vec_has(&alias.guards, import->name));
+    vec_each(const char, name, &alias.guards)
         assert(defines(&elf, name, ALIAS_MARK));
+    vec_each(const struct alias_filter, filter, &alias.filters)
+        assert(elf_imports_name(&elf, filter->function));
     for (size_t i = 0; version && i < exports->n && i < SAMPLE; i++) {
         const struct elf_symbol *symbol = exports->at[i];
 
         if (alias_can_jump(symbol->raw) && symbol->version && !symbol->hidden &&
-            !vec_has(&guarded, symbol->name))
+            !vec_has(&alias.guards, symbol->name))
             assert(defines(&elf, symbol->name, version));
     }
+}
+
+/* Reads the ends of what a visitor may read. */
+static void touch_window(void *context, const char *at, size_t size)
+{
+    volatile char ends[] = {at[-1], at[size + ELF_STRINGS_MARGIN - 1]};
+
+    (void)ends;
+    *(size_t *)context += size;
 }
 
 void fuzz_one(struct arena *arena, struct elf_span input)
 {
     struct elf elf;
-    struct vec strings = {0};
+    struct fs_source file = source_of(arena, input);
+    struct script_line script = script_read(&file);
+    size_t shown = 0;
 
     if (input.size > LARGEST)
         return;
 
     /* Callers ask a rejected file for its names too. */
-    enum elf_status status = elf_read(&elf, arena, input.data, input.size);
+    enum elf_status status = elf_read(&elf, &file);
 
+    fuzz_touch(script.interpreter);
+    fuzz_touch(script.argument);
     fuzz_touch(elf.soname);
     fuzz_touch(elf.rpath);
     fuzz_touch(elf.runpath);
@@ -93,9 +119,8 @@ void fuzz_one(struct arena *arena, struct elf_span input)
     read_symbols(&elf, &imports);
     read_symbols(&elf, &exports);
     assert(elf_is_source(&elf, &elf));
-    elf_strings(&elf, "lib", &strings);
-    vec_each(const char, text, &strings)
-        assert(text_after(text, "lib"));
+    elf_strings(&file, touch_window, &shown);
+    assert(shown <= input.size);
 
     write_alias(&elf, &exports, NULL);
     if (!elf_defines_version(&elf, "libold.so.1"))

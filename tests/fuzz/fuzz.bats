@@ -13,8 +13,8 @@ fuzz() {
     fuzz elf 30000
 }
 
-@test "strings are found across the windows of a large file" {
-    fuzz strings 200
+@test "the windows on a large file show all of it" {
+    fuzz strings 3000
 }
 
 @test "any bytes are safe to read as the loader's cache" {
@@ -23,4 +23,8 @@ fuzz() {
 
 @test "any text is safe to read as rules" {
     fuzz rules 10000
+}
+
+@test "any bytes are safe to read as METADATA, RECORD or conda-meta" {
+    fuzz metadata 30000
 }

@@ -43,7 +43,7 @@ void fuzz_one(struct arena *arena, struct elf_span input)
     /* A file with a NUL byte is turned away before it is parsed. */
     config_parse(arena, &config, FILE_NAME, input.data, strnlen(input.data, input.size));
     check_section(arena, &config.settings, false);
-    fuzz_touch(config_log(&config).path);
+    fuzz_touch(config_log(&config).destination);
     vec_each(const char, error, &config.errors)
         assert(text_after(error, FILE_NAME ":") && !strpbrk(text_printable(arena, error), "\r\n"));
     for (size_t i = 0; i < config.rules.n; i++) {

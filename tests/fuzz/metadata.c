@@ -1,0 +1,38 @@
+/* The readers of METADATA, RECORD and conda-meta, each on any bytes. */
+#include "search/metadata.h"
+#include "fuzz.h"
+
+/* Names and versions reach installers' command lines, so they hold nothing else. */
+static void check_name(struct arena *arena, const char *name)
+{
+    assert(*name && *name != '-' && text_made_of(name, "abcdefghijklmnopqrstuvwxyz-" DIGITS));
+    assert(!strstr(name, "--") && streq(metadata_name(arena, name, strlen(name)), name));
+}
+
+static void check_version(const char *version)
+{
+    assert(!version || (is_digit(*version) && text_made_of(version, DIGITS ".*")));
+}
+
+void fuzz_one(struct arena *arena, struct elf_span input)
+{
+    char *text = memcpy(arena_alloc(arena, input.size + 1), input.data, input.size);
+    const char *name = metadata_name(arena, text, strlen(text));
+    struct vec requirements = {0}, files = {0};
+
+    if (name)
+        check_name(arena, name);
+    fuzz_touch(metadata_read_requirements(arena, text, input.size, &requirements));
+    fuzz_touch(metadata_read_record(arena, text, input.size, &files));
+    fuzz_touch(metadata_read_conda(arena, text, input.size, &requirements, &files));
+    assert(memcmp(text, input.data, input.size) == 0);
+
+    vec_each(const struct requirement, requirement, &requirements) {
+        check_name(arena, requirement->name);
+        check_version(requirement->pin);
+        check_version(requirement->least);
+        assert(!requirement->pin || streq(requirement->least, requirement->pin));
+    }
+    vec_each(const struct owned_file, file, &files)
+        assert(*file->path && strlen(file->path) <= input.size && file->size >= -1);
+}
