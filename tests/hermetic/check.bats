@@ -1,24 +1,11 @@
 #!/usr/bin/env bats
 # cudashim check.
 
-# shellcheck source=tests/lib/standin.bash
-source "$BATS_TEST_DIRNAME/../lib/standin.bash"
+# shellcheck source=tests/lib/wheels.bash
+source "$BATS_TEST_DIRNAME/../lib/wheels.bash"
 
 setup() {
     standin_setup
-}
-
-# finds SEVERITY KIND NAME: the last `check --json` has that finding.
-finds() {
-    jq -e --arg s "$1" --arg k "$2" --arg n "$3" 'any(.findings[]; [.severity, .kind, .name] == [$s, $k, $n])' <<<"$output"
-}
-
-# An active virtual environment, whose packages go into $SITE.
-environment() {
-    SITE=$T/venv/lib/python3.12/site-packages
-    mkdir -p venv/bin "$SITE"
-    cp "$OPENER" venv/bin/python3
-    touch venv/{pyvenv.cfg,bin/pip}
 }
 
 # cutensor DIR VERSION
@@ -42,7 +29,7 @@ cutensor() {
 }
 
 @test "problems come first, with who needs what, and one fix at the end" {
-    environment
+    venv
     library "$CUDA/libcufft.so.11"
     library old/libcudart.so.12
     library old/libcurand.so.10
@@ -133,7 +120,7 @@ cutensor() {
 }
 
 @test "two modules that need different copies of one soname" {
-    environment
+    venv
     for package in a b; do
         cutensor "$SITE/$package" "2.$((36#$package)).0"
         library "$SITE/$package/module.so" --needs "$SITE/$package/libcutensor.so.2" --runpath "\$ORIGIN"
@@ -143,7 +130,7 @@ cutensor() {
 }
 
 @test "optional modules do not drown the result, unless named or the only ones" {
-    environment
+    venv
     library old/libnccl.so.2
     library old/libcluster.so.40
     library "$SITE/nvidia/cublas/lib/libcublas.so.12"
@@ -162,7 +149,7 @@ cutensor() {
 }
 
 @test "modules that rely on import order are fine" {
-    environment
+    venv
     library "$SITE/torch/lib/libtorch.so"
     library "$SITE/vision/ops.so" --needs "$SITE/torch/lib/libtorch.so"
     shim VIRTUAL_ENV="$T/venv" check --json

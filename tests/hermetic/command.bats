@@ -1,22 +1,17 @@
 #!/usr/bin/env bats
 # The command line, and the subcommands that only report: explain, list and config.
 
-# shellcheck source=tests/lib/standin.bash
-source "$BATS_TEST_DIRNAME/../lib/standin.bash"
+# shellcheck source=tests/lib/wheels.bash
+source "$BATS_TEST_DIRNAME/../lib/wheels.bash"
 
 setup() {
     standin_setup
 }
 
-# json EXPRESSION: the last output is JSON in which the jq expression is true.
-json() {
-    jq -e "$1" <<<"$output"
-}
-
 @test "help has examples for every subcommand, and there is a version" {
     shim --version
     [[ $status == 0 && $output == "cudashim "[0-9]* ]]
-    for command in check run explain list link config; do
+    for command in check fix enable disable run explain list link config; do
         shim --help
         prints "  $command "
         shim "$command" --help
@@ -81,6 +76,45 @@ END
     shim explain --json libcudnn.so.9
     [[ $status == 1 ]]
     json '.status == "broken" and .path == null and (.fix | contains("nvidia-cudnn-cu13"))'
+}
+
+@test "explain takes the name from a pasted message" {
+    while IFS='|' read -r name message; do
+        shim explain --json "$(printf %b "$message")"
+        json ".name == \"$name\""
+    done <<'END'
+libcublas.so.12|ImportError: libcublas.so.12: cannot open shared object file: No such file or directory
+libcublas.so.12|RuntimeError: Library libcublas.so.12 is not found or cannot be loaded
+libcudart.so.11.0|Could not load dynamic library ‘libcudart.so.11.0’; dlerror: nothing
+libcudnn.so.9|Failed to load library libonnxruntime_providers_cuda.so with error: libcudnn.so.9: cannot open shared object file
+libcudnn_ops.so.9|Unable to load any of {libcudnn_ops.so.9.1.0, libcudnn_ops.so.9.1, libcudnn_ops.so.9, libcudnn_ops.so}
+libcufft.so.11|Traceback:\r\n  File "a.py"\r\n    CDLL("libcudart.so.12")\r\nOSError: libcufft.so.11: cannot open shared object file\r
+libcuda.so|/usr/bin/ld: cannot find -lcuda: No such file or directory
+libnvrtc-builtins.so.12.4|nvrtc: error: failed to open libnvrtc-builtins.so.12.4.
+libcudart.so.12|\tlibcudart.so.12 => not found
+libcudart.so.12|/app/server: error while loading shared libraries: libcudart.so.12: cannot open shared object file
+END
+    shim explain "CUDA error: out of memory"
+    [[ $status == 2 ]]
+    logs "names no library"
+}
+
+@test "explain takes the library that failed from among those that a message lists" {
+    while IFS='|' read -r name message; do
+        shim explain --json "$(printf %b "$message")"
+        json ".name == \"$name\""
+    done <<'END'
+libcudart.so.12|\tlibcublas.so.12 => /usr/lib/libcublas.so.12 (0x7f00)\n\tlibcudart.so.12 => not found
+libcuda.so|gcc main.c -lcudart -lcuda\n/usr/bin/ld: cannot find -lcuda
+END
+}
+
+@test "explain invents no remap" {
+    copies path libnvJitLink.so.12
+    library "$CUDA/libcusparse.so.12" --needs path/libnvJitLink.so.12
+    shim LD_LIBRARY_PATH="$T/path" explain libcusparse.so.12
+    prints "libcusparse.so.12 -> "
+    omits "libnvJitLink.so.12 ->"
 }
 
 @test "list shows the driver, versions, and the copy that glibc takes" {
