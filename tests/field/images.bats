@@ -21,6 +21,7 @@ setup_file() {
     for file in /etc/pip.conf /etc/ssl/certs/ca-certificates.crt; do
         [[ ! -e $file ]] || cp -L --parents "$file" "$context"
     done
+    use_upstream_archives
     DIST=$context/dist "$SOURCE/packaging/build" wheel
     images build --quiet --tag base --file - "$context" <<'EOS'
 FROM scratch

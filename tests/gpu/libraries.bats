@@ -9,7 +9,7 @@
 #
 #     tests/gpu/prepare DIR
 #
-# Copy DIR (2 MB), the checkout, cudashim with libcudashim.so, and bats if it is missing. Then:
+# Copy DIR (2 MB), the checkout, cudashim with its libraries, and bats if it is missing. Then:
 #
 #     BUILD=... GPU_PROGRAMS=DIR GPU_TOOLKIT=/usr/local/cuda/lib64 GPU_REQUIRED=1 \
 #         bats tests/gpu/libraries.bats
@@ -71,7 +71,7 @@ without_device() {
         ends_with "$EXIT_UNAVAILABLE" CUDA_VISIBLE_DEVICES=
         logged 1 "$REQUESTED -> * (newer major*"
         logged 0 'libcudart*'
-        contains "${lines[1]}" "no device: "
+        contains "${lines[-1]}" "no device: "
     done
 }
 
@@ -99,11 +99,11 @@ without_device() {
     without_device 12 13
 }
 
-@test "a tuned cuBLASLt matmul for CUDA 11 is refused on 13, where its import changed" {
+# CUDA 13 gave the number of CUBLASLT_MATMUL_PREF_SM_COUNT_TARGET to another attribute.
+@test "a tuned cuBLASLt matmul for CUDA 11 is refused only the attribute that 13 has reused" {
     choose matmul-tuned 11 13
-    run -127 --separate-stderr with_libraries "$CUDASHIM" run "$PROGRAM"
-    logged 1 "$REQUESTED not replaced *cublasLtMatmulPreferenceSetAttribute*"
-    logged 0 '* -> /*'
+    ends_with "$EXIT_UNAVAILABLE" CUDA_VISIBLE_DEVICES=
+    contains "$output" "SM count target: status 15"
 }
 
 @test "GPU: GEMM in fp32, fp16 and int8, CUDA 11 on 12" {
@@ -132,6 +132,11 @@ without_device() {
 
 @test "GPU: tuned cuBLASLt matmul, CUDA 11 on 12" {
     on_gpu matmul-tuned 11 12
+}
+
+@test "GPU: tuned cuBLASLt matmul, CUDA 11 on 13" {
+    on_gpu matmul-tuned 11 13
+    contains "$output" "SM count target: status 15"
 }
 
 @test "GPU: tuned cuBLASLt matmul, CUDA 12 on 13" {

@@ -178,3 +178,96 @@ interpreter() {
     UNPREDICTABLE=1 try open libcublas.so.12
     loads libcublas.so.12 "$T/venv/$WHEEL/libcublas.so.12"
 }
+
+@test "the roots that Spack, EasyBuild, CMake and NVIDIA's archives name" {
+    for variable in CUDA_ROOT CUDAToolkit_ROOT CUDA_TOOLKIT_ROOT_DIR EBROOTCUDA; do
+        found_in "$T/kit/lib64" "$variable=$T/kit"
+    done
+    NAME=libcudnn_graph.so.9 found_in "$T/kit/lib" CUDNN_ROOT="$T/kit"
+    NAME=libcutensor.so.2 found_in "$T/kit/lib/12" CUTENSOR_ROOT="$T/kit"
+    NAME=libnccl.so.2 found_in "$T/kit/build/lib" NCCL_HOME="$T/kit"
+}
+
+@test "the driver mounts of the GPU Operator, Flatpak and Shifter" {
+    triplet=$("${COMPILER[@]}" -dumpmachine) && triplet=${triplet%%-*}-linux-gnu
+    for dir in /run/nvidia/driver/usr/{lib64,"lib/$triplet"} /opt/udiImage/modules/gpu/lib64; do
+        NAME=libcuda.so.1 found_in "$dir"
+    done
+    UNPREDICTABLE=1 NAME=libcuda.so.1 found_in "/usr/lib/$triplet/GL/nvidia-595-45-04/lib"
+}
+
+@test "beside a loaded library" {
+    library kit/libcurand.so.10
+    library app/libplugin.so
+    library kit/libcufft.so.11
+    library app/libnccl.so.2
+    try open "$T/kit/libcurand.so.10" open "$T/app/libplugin.so" open libcufft.so.11 open libnccl.so.2
+    loads libcufft.so.11 "$T/kit/libcufft.so.11"
+    loads libnccl.so.2 "$T/app/libnccl.so.2"
+}
+
+@test "the toolkit of the loader's cudart, and of the nvcc on the path" {
+    library kit/targets/x86_64-linux/lib/libcudart.so.12
+    ln -s targets/x86_64-linux/lib kit/lib64
+    NAME=libnvvm.so.4 found_in "$T/kit/nvvm/lib64" LD_LIBRARY_PATH="$T/kit/lib64"
+    NAME=libcupti.so.12 found_in "$T/kit/extras/CUPTI/lib64" LD_LIBRARY_PATH="$T/kit/targets/x86_64-linux/lib"
+    install -D /dev/null other/bin/nvcc
+    mkdir bin && ln -s "$T/other/bin/nvcc" bin
+    found_in "$T/other/lib64" PATH="$T/other/bin:/usr/bin"
+    found_in "$T/other/lib64" PATH="$T/bin:/usr/bin"
+}
+
+@test "what one of NVIDIA's libraries opens is found beside it, whatever its name" {
+    opener kit/libcudnn.so.9
+    library kit/libcudnn_graph.so.9
+    opener kit/libother.so.1
+    for name in libcudnn_future.so.9 libnvfuture.so.1 libnvplugin.so; do
+        library "kit/$name"
+        try open "$T/kit/libcudnn.so.9" via open "$name"
+        loads "$name" "$T/kit/$name"
+    done
+    try open "$T/kit/libother.so.1" via open libnvplugin.so
+    refuses libnvplugin.so
+    library kit/libnvbare.so.3
+    try open "$T/kit/libcudnn.so.9" via open libnvbare.so
+    loads libnvbare.so "$T/kit/libnvbare.so.3"
+}
+
+@test "the wheel directory of a future generation" {
+    NAME=libcublas.so.14 found_in "$T/site/nvidia/cu14/lib" PYTHONPATH="$T/site"
+    NAME=libnccl.so.2 found_in "$T/site/nvidia/cu14/lib" PYTHONPATH="$T/site"
+}
+
+@test "fallback comes after the environment and the selected toolkit, and before the usual places" {
+    rules <<<"[cudashim]
+fallback = $T/apps/*/lib64"
+    dirs=("$T/site/nvidia/cufft/lib" "$T/kit/lib64" "$T/apps/12.0/lib64" "$CUDA")
+    for dir in "${dirs[@]}"; do
+        library "$dir/libcufft.so.11"
+    done
+    for dir in "${dirs[@]}"; do
+        try PYTHONPATH="$T/site" CUDA_HOME="$T/kit" open libcufft.so.11
+        loads libcufft.so.11 "${dir#"$ROOT"}/libcufft.so.11"
+        rm "$dir/libcufft.so.11"
+    done
+    found_in "$T/more" CUDASHIM_FALLBACK="$T/more"
+}
+
+@test "both stores, and what pip's --prefix put into the user's" {
+    store=$T/home/.local/share/cudashim
+    found_in /usr/local/lib/cudashim/wheels/nvidia-cublas-cu12/nvidia/cublas/lib
+    found_in "$store/wheels/nvidia-cublas-cu12/nvidia/cublas/lib"
+    found_in "$store/lib/python3.12/site-packages/nvidia/cublas/lib"
+    library "$store/wheels/.work/nvidia/cublas/lib/libcublas.so.12"
+    try open libcublas.so.12
+    refuses libcublas.so.12
+}
+
+@test "the store in another user's home is not searched" {
+    ((EUID == 0)) || skip "needs root, to give files away"
+    store=home/.local/share/cudashim
+    library "$store/wheels/nvidia-cublas-cu12/nvidia/cublas/lib/libcublas.so.12"
+    chown -R 4242 home 2>/dev/null || skip "cannot give files away here"
+    try open libcublas.so.12
+    refuses libcublas.so.12
+}

@@ -135,3 +135,87 @@ old_program() {
     [[ $status == 1 ]]
     logs "no private directory"
 }
+
+# in_temporary: the last run worked, from the temporary directory.
+in_temporary() {
+    [[ $status == 0 && $output == *"$NEW" && -n $(find tmp -name libcublas.so.11) ]]
+}
+
+# with_home MOUNT_OPTIONS: runs bin/app with a home that is mounted so, and filled if it is small.
+with_home() {
+    old_program
+    mkdir tmp
+    sandbox unshare -rm mount -t tmpfs none "$T/home" || skip "cannot mount a file system here"
+    # shellcheck disable=SC2016 # For that shell.
+    run sandbox TMPDIR="$T/tmp" unshare -rm sh -c \
+        'mount -t tmpfs -o "$0" none ~ && head -c 4096 /dev/zero >~/filler && exec "$@"' "$1" "$CUDASHIM" run bin/app
+}
+
+@test "a full home gives way to the temporary directory" {
+    with_home size=4096
+    in_temporary
+}
+
+@test "a home that is mounted noexec gives way to the temporary directory" {
+    with_home noexec
+    in_temporary
+}
+
+@test "a home without hard links gives way to the temporary directory" {
+    old_program
+    mkdir tmp
+    library libfat.so --version none --code '#include <errno.h>
+        #include <string.h>
+        int link(const char *from, const char *to) {
+            return strstr(to, "/home/.cache/") ? errno = EPERM, -1 : linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
+        }'
+    shim LD_PRELOAD="$T/libfat.so" TMPDIR="$T/tmp" run bin/app
+    in_temporary
+}
+
+@test "a log file says when, where and in which process" {
+    old_program
+    rules <<<"[cudashim]
+log_to = $T/log"
+    before=$(date +%s)
+    # shellcheck disable=SC2016 # For that shell.
+    run -0 sandbox sh -c 'echo $$; exec "$@" 2>&-' sh "$CUDASHIM" run bin/app
+    read -r time host pid message <log
+    (($(date -d "$time" +%s) >= before && $(date -d "$time" +%s) <= $(date +%s)))
+    [[ $host == "$(uname -n)" && $pid == "[${lines[0]}]" && $message == "cudashim: libcublas.so.11 -> $NEW ("* ]]
+}
+
+@test "log_to = syslog sends a line to /dev/log, or to standard error if nothing listens" {
+    old_program
+    shim CUDASHIM_LOG_TO=syslog run bin/app
+    logs "cudashim: libcublas.so.11 -> $NEW"
+
+    # The sandbox has a /dev of its own.
+    code='#include <stdio.h>
+        #include <sys/socket.h>
+        #include <sys/un.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(int n, char **v) {
+            char line[4096] = "";
+            int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+            if (bind(fd, (void *)&(struct sockaddr_un){AF_UNIX, "/dev/log"}, sizeof(struct sockaddr_un))) return 1;
+            if (!fork()) execv(v[1], v + 1), _exit(1);
+            int pid = wait(0);
+            recv(fd, line, sizeof(line) - 1, MSG_DONTWAIT);
+            printf("%d\n%s\n", pid, line);
+        }' standin_compile syslogd
+    run -0 --separate-stderr sandbox CUDASHIM_LOG_TO=syslog ./syslogd "$CUDASHIM" run bin/app
+    [[ ${lines[2]} == "<13>cudashim[${lines[1]}]: libcublas.so.11 -> $NEW ("* ]]
+    silent
+}
+
+@test "a line says so when a use rule's choice is passed over" {
+    old_program
+    library site/libcublas.so.12 --without cublasCreate_v2
+    rules <<<"[libcublas.so.11]
+use = $T/site/libcublas.so.12"
+    shim run bin/app
+    [[ $output == "$NEW" ]]
+    logs "test.conf:2 names $T/site/libcublas.so.12, which was passed over" cublasCreate_v2
+}

@@ -17,21 +17,34 @@ debian_runtime() {
     cached debian bookworm python3
 }
 
+# Builds $ROOT/opt/linked, which needs cudart to start and prints its major. It runs on glibc 2.28.
+linked_program() {
+    local tools
+    tools=$(cached toolchain "$(uname -m)")
+    mkdir -p "$ROOT/opt"
+    "$tools/cc" -o "$ROOT/opt/linked" -x c - -x none "$ROOT$TOOLKIT/libcudart.so.12" \
+        -Wl,--allow-shlib-undefined <<<'#include <stdio.h>
+        int cudaRuntimeGetVersion(int *), version;
+        int main(void) { cudaRuntimeGetVersion(&version); printf("%d\n", version / 1000); }'
+}
+
 # machine FUNCTION ARGUMENT...: makes $ROOT a copy of the root that FUNCTION prints, with cudart.
 machine() {
     local original
     original=$("$@")
     cp -a "$original" "$ROOT"
     toolkit cudart-12
+    linked_program
 }
 
-# Prints a root laid out like Red Hat's, with glibc 2.28, /opener and nothing else.
+# Prints a root laid out like Red Hat's, with glibc 2.28, /opener, /starter and nothing else.
 red_hat() {
     local tools
     tools=$(cached toolchain "$(uname -m)") && mkdir -p "$WORK/red-hat/usr" &&
         cp -a "$tools/sysroot/lib64" "$WORK/red-hat/usr" &&
         ln -s usr/lib64 "$WORK/red-hat/lib64" &&
         "$tools/cc" -o "$WORK/red-hat/opener" "$SOURCE/tests/lib/opener.c" -ldl &&
+        "$tools/cc" -o "$WORK/red-hat/starter" "$SOURCE/tests/hermetic/fixtures/starter.c" &&
         echo "$WORK/red-hat"
 }
 
@@ -53,6 +66,21 @@ opens_cudart() {
     logged 1 "libcudart.so.12 -> $TOOLKIT/libcudart.so.12 *"
 }
 
+# runs_through_shell LAUNCHER...: LAUNCHER ends with the command, whose `run` serves a shell's child.
+runs_through_shell() {
+    loads_cudart libcudart.so.12 "$@" run
+    succeeds "$@" run -- sh -c /opt/linked
+    [ "$output" = 12 ]
+    logged 1 "libcudart.so.12 -> $TOOLKIT/libcudart.so.12 *for linked)"
+}
+
+# runs_through_starter LAUNCHER...: the same for red_hat, where /starter stands in for the shell.
+runs_through_starter() {
+    opens_cudart "$@" run
+    succeeds "$@" run -- /starter execv /opt/linked
+    [ "$output" = 12 ]
+}
+
 add_rule() {
     printf '[libsite.so.1]\nuse = libcudart.so.12\n' >"$ROOT/etc/cudashim.d/site.conf"
 }
@@ -62,7 +90,7 @@ works_system_wide() {
     local launcher=("${@:-on_machine}")
     fails_with "cannot open shared object file" "${launcher[@]}" python3 -c "$APP" libcudart.so.12
     loads_cudart libcudart.so.12 "${launcher[@]}" env LD_PRELOAD=libcudashim.so
-    loads_cudart libcudart.so.12 "${launcher[@]}" cudashim run
+    runs_through_shell "${launcher[@]}" cudashim
     add_rule
     loads_cudart libsite.so.1 "${launcher[@]}" env LD_PRELOAD=libcudashim.so
 }

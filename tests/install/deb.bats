@@ -21,7 +21,7 @@ install_package() {
     works_system_wide
     works_by_full_path
     has_documents "$ROOT/usr"
-    needs_only_glibc "$ROOT"/usr/{bin/cudashim,lib/*-gnu/libcudashim*.so}
+    needs_only_glibc "$ROOT"/usr/{bin/cudashim,lib/*-gnu/libcudashim{,-exec}.so}
     binds_lazily "$ROOT"/usr/lib/*-gnu/libcudashim.so
     [ "$(on_machine cudashim --version)" = "cudashim $(dpkg-deb --field "$DIST"/*.deb Version)" ]
 }

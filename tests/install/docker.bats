@@ -56,7 +56,8 @@ in_container() {
     loads_cudart libcudart.so.12 in_container
     add_rule
     loads_cudart libsite.so.1 in_container
-    loads_cudart libcudart.so.12 in_container env -u LD_PRELOAD cudashim run
+    runs_through_shell in_container cudashim
+    runs_through_shell in_container env -u LD_PRELOAD cudashim
     loads_cudart libcudart.so.12 in_container env LD_PRELOAD=libcudashim.so
     works_by_full_path
 }
@@ -77,6 +78,6 @@ in_container() {
     machine red_hat
     users_image
     opens_cudart in_container
-    opens_cudart in_container cudashim run
+    runs_through_starter in_container cudashim
     opens_cudart on_machine --setenv LD_PRELOAD libcudashim.so
 }

@@ -45,7 +45,7 @@ install_with() {
 @test "a directory that the loader does not search is reported, and the advice works" {
     install_with /usr/local lib64
     contains "$output" "use LD_PRELOAD=/usr/local/lib64/libcudashim.so"
-    loads_cudart libcudart.so.12 on_machine cudashim run
+    runs_through_shell on_machine cudashim
     loads_cudart libcudart.so.12 on_machine env LD_PRELOAD=/usr/local/lib64/libcudashim.so
 }
 
@@ -56,6 +56,6 @@ install_with() {
     [ -d "$ROOT/opt/stage/etc/cudashim.d" ]
     has_documents "$ROOT/opt/stage/usr"
     [ "$(find "$ROOT/opt/stage" -name '*ini*' -o -name '*jansson*')" = "" ]
-    loads_cudart libcudart.so.12 on_machine /opt/stage/usr/bin/cudashim run
+    runs_through_shell on_machine /opt/stage/usr/bin/cudashim
     loads_cudart libcudart.so.12 on_machine env LD_PRELOAD="/opt/stage$FULL_PATH"
 }

@@ -19,7 +19,7 @@ unpack() {
     for arch in x86_64 aarch64; do
         unpack "$arch" "$WORK/$arch"
         has_documents "$WORK/$arch"
-        files=("$WORK/$arch"/{bin/cudashim,lib/libcudashim*.so})
+        files=("$WORK/$arch"/{bin/cudashim,lib/libcudashim{,-exec}.so})
         needs_only_glibc "${files[@]}"
         succeeds readelf --wide --dyn-syms "${files[@]}"
         count_is 0 '* @(ini|json|jsonp)_*' <<<"$output"
@@ -32,14 +32,14 @@ unpack() {
     machine red_hat
     unpack x86_64 "$ROOT/home/my tools"
     fails_with "cannot open shared object file" on_machine /opener open libcudart.so.12
-    opens_cudart on_machine "/home/my tools/bin/cudashim" run
+    runs_through_starter on_machine "/home/my tools/bin/cudashim"
 }
 
 @test "the tarball works on Debian 12, through a link to the command" {
     machine debian_runtime
     unpack x86_64 "$ROOT/opt/cudashim"
     ln -s /opt/cudashim/bin/cudashim "$ROOT/usr/local/bin"
-    loads_cudart libcudart.so.12 on_machine cudashim run
+    runs_through_shell on_machine cudashim
 }
 
 @test "the one library, copied out of the tarball, works on Debian 13" {

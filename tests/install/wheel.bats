@@ -30,10 +30,16 @@ with_only_a_compiler() {
 
 works() {
     toolkit cudart-12
-    needs_only_glibc "$VENV/bin/cudashim"
-    loads_cudart libcudart.so.12 in_venv cudashim run
+    linked_program
+    needs_only_glibc "$VENV"/{bin/cudashim,libexec/libcudashim{,-exec}.so}
+    runs_through_shell in_venv cudashim
     notebook 'cudashim.load("libcudart.so.12").cudaRuntimeGetVersion'
     logged 1 "libcudart.so.12 -> $TOOLKIT/libcudart.so.12 *"
+    notebook 'cudashim.enable(); ctypes.CDLL("libcudart.so.12")'
+
+    fails_with "cannot open shared object file" in_venv python3 -c "$APP" libcudart.so.12
+    in_venv cudashim enable
+    loads_cudart libcudart.so.12 in_venv
 }
 
 with_wheel() {
@@ -46,12 +52,14 @@ notebook() {
     succeeds in_venv "${@:2}" python3 -c "import ctypes, cudashim, pathlib"$'\n'"$1"
 }
 
-@test "pip installs the built wheel, and uninstalls all of it" {
+@test "pip installs the built wheel, and uninstalls all but the file of enable, which is then silent" {
     with_wheel
     ls "$DIST"/cudashim-*-py3-none-manylinux_2_28_*.whl "$SITE/cudashim/py.typed"
     works
     "$PYTHON" -m pip --python "$VENV/bin/python" uninstall --yes cudashim
-    [ "$(find "$VENV" -name '*cudashim*')" = "" ]
+    [ "$(find "$VENV" -name '*cudashim*')" = "$SITE/cudashim.pth" ]
+    succeeds in_venv python3 -W error -c pass
+    [ "$output$stderr" = "" ]
 }
 
 @test "pip installs from a git URL, with only a compiler and without root" {
@@ -72,8 +80,13 @@ notebook() {
     toolkit cudart-12
     PYTHONUSERBASE=$WORK/user "$PYTHON" -m pip install --user --break-system-packages "$DIST"/*.whl
     "$PYTHON" -m pip install --target "$WORK/target" "$DIST"/*.whl
-    loads_cudart libcudart.so.12 sandbox "$WORK/user/bin/cudashim" run
-    loads_cudart libcudart.so.12 sandbox "$WORK/target/bin/cudashim" run
+    linked_program
+    for place in user target; do
+        runs_through_shell sandbox "$WORK/$place/bin/cudashim"
+        sandbox "$WORK/$place/bin/cudashim" enable
+        loads_cudart libcudart.so.12 sandbox
+        sandbox "$WORK/$place/bin/cudashim" disable
+    done
 }
 
 @test "importing the module imports only ctypes and loads nothing" {
