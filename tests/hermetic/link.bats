@@ -182,6 +182,26 @@ cure() {
     prints "$T/dir/libcublas.so.11 stands for /usr/local/cuda/lib64/libcublas.so.13"
 }
 
+# The archive holds what that release wrote for this program.
+@test "a directory that release 0.1 wrote still works, and is recognised, updated and removed" {
+    [[ $("${COMPILER[@]}" -dumpmachine) == x86_64-* ]] || skip "its alias is for x86-64"
+    library old/libcublas.so.11
+    library "$CUDA/libcublas.so.13"
+    library "$CUDA/libcurand.so.10"
+    program app --needs old/libcublas.so.11 --needs "$CUDA/libcurand.so.10" --imports cublasCreate_v2
+    mkdir dir && tar -xzf "$BATS_TEST_DIRNAME/fixtures/links-0.1-x86_64.tar.gz" -C dir
+    shim LD_LIBRARY_PATH="$T/dir" run ./app
+    [[ $output == /usr/local/cuda/lib64/libcublas.so.13 ]]
+    shim LD_LIBRARY_PATH="$T/dir" check --strict app
+    [[ $status == 0 ]]
+    prints "libcublas.so.11 stands for /usr/local/cuda/lib64/libcublas.so.13"
+    mv "$ROOT/usr/local/cuda" "$ROOT/opt/cuda"
+    sandbox "$CUDASHIM" link dir app
+    sandbox LD_LIBRARY_PATH="$T/dir" ./app
+    sandbox "$CUDASHIM" link --remove dir
+    [[ -z $(listing dir) ]]
+}
+
 @test "a stale alias defeats neither run nor the preload, and its cure works" {
     aliased
     mv "$ROOT"/usr/local/cuda{,-13.1}

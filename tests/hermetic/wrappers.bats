@@ -58,6 +58,24 @@ cuda_program() {
     done
 }
 
+@test "a spawn from a thread with the smallest stack" {
+    code='#include <limits.h>
+        #include <pthread.h>
+        #include <spawn.h>
+        #include <sys/wait.h>
+        extern char **environ;
+        void *start(void *argv) { pid_t pid; posix_spawnp(&pid, *(char **)argv, 0, 0, argv, environ); wait(0); return 0; }
+        int main(int n, char **argv) {
+            pthread_attr_t attributes;
+            pthread_t thread;
+            pthread_attr_init(&attributes);
+            pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
+            return pthread_create(&thread, &attributes, start, argv + 1) || pthread_join(thread, 0);
+        }' standin_compile threaded -pthread
+    alike ./threaded echo started
+    [[ $output == started ]]
+}
+
 @test "an exec of an open file" {
     needs_native_tools
     served run "$STARTER" fexecve bin/app
