@@ -21,6 +21,26 @@ listing() {
     find "$1" -mindepth 1 -printf '%P\n' | LC_ALL=C sort | xargs
 }
 
+# An executable for cuBLAS 11, with an alias to 13 in `dir`. Sets $ON_PATH.
+aliased() {
+    library old/libcublas.so.11
+    library "$CUDA/libcublas.so.13"
+    program app --needs old/libcublas.so.11 --imports cublasCreate_v2
+    library module.so --needs old/libcublas.so.11 --imports cublasCreate_v2
+    sandbox "$CUDASHIM" link dir app
+    ON_PATH=LD_LIBRARY_PATH=$T/dir:$T/later
+}
+
+# cure PATH: runs the link command that check prints for PATH, after which check is content.
+cure() {
+    local command
+    shim "$ON_PATH" check --json "$1"
+    command=$(jq -er '.fix[] | select(test("cudashim link"))' <<<"$output")
+    sandbox "$ON_PATH" sh -c "${command/ldconfig/ldconfig -X}"
+    shim "$ON_PATH" check --strict "$1"
+    [[ $status == 0 ]]
+}
+
 @test "after link and ldconfig the program works with no preload" {
     application
     mkdir -p "$ROOT/etc" && echo /usr/local/lib >"$ROOT/etc/ld.so.conf"
@@ -123,26 +143,6 @@ listing() {
     logs "-L$T/dir/stubs"
     shim link --remove dir
     [[ -z $(listing dir) ]]
-}
-
-# An executable for cuBLAS 11, with an alias to 13 in `dir`. Sets $ON_PATH.
-aliased() {
-    library old/libcublas.so.11
-    library "$CUDA/libcublas.so.13"
-    program app --needs old/libcublas.so.11 --imports cublasCreate_v2
-    library module.so --needs old/libcublas.so.11 --imports cublasCreate_v2
-    sandbox "$CUDASHIM" link dir app
-    ON_PATH=LD_LIBRARY_PATH=$T/dir:$T/later
-}
-
-# cure PATH: runs the link command that check prints for PATH, after which check is content.
-cure() {
-    local command
-    shim "$ON_PATH" check --json "$1"
-    command=$(jq -er '.fix[] | select(test("cudashim link"))' <<<"$output")
-    sandbox "$ON_PATH" sh -c "${command/ldconfig/ldconfig -X}"
-    shim "$ON_PATH" check --strict "$1"
-    [[ $status == 0 ]]
 }
 
 @test "an image is built without the driver that it will run on" {

@@ -17,6 +17,21 @@ old_program() {
     NEW=/usr/local/cuda/lib64/libcublas.so.13
 }
 
+# in_temporary: the last run worked, from the temporary directory.
+in_temporary() {
+    [[ $status == 0 && $output == *"$NEW" && -n $(find tmp -name libcublas.so.11) ]]
+}
+
+# with_home MOUNT_OPTIONS: runs bin/app with a home that is mounted so, and filled if it is small.
+with_home() {
+    old_program
+    mkdir tmp
+    sandbox unshare -rm mount -t tmpfs none "$T/home" || skip "cannot mount a file system here"
+    # shellcheck disable=SC2016 # For that shell.
+    run sandbox TMPDIR="$T/tmp" unshare -rm sh -c \
+        'mount -t tmpfs -o "$0" none ~ && head -c 4096 /dev/zero >~/filler && exec "$@"' "$1" "$CUDASHIM" run bin/app
+}
+
 @test "an executable linked to an old major starts, by path, by name, by link and as an interpreter" {
     old_program
     run -127 sandbox bin/app
@@ -134,21 +149,6 @@ old_program() {
     shim HOME=/proc/none TMPDIR="$T/tmp" run bin/app
     [[ $status == 1 ]]
     logs "no private directory"
-}
-
-# in_temporary: the last run worked, from the temporary directory.
-in_temporary() {
-    [[ $status == 0 && $output == *"$NEW" && -n $(find tmp -name libcublas.so.11) ]]
-}
-
-# with_home MOUNT_OPTIONS: runs bin/app with a home that is mounted so, and filled if it is small.
-with_home() {
-    old_program
-    mkdir tmp
-    sandbox unshare -rm mount -t tmpfs none "$T/home" || skip "cannot mount a file system here"
-    # shellcheck disable=SC2016 # For that shell.
-    run sandbox TMPDIR="$T/tmp" unshare -rm sh -c \
-        'mount -t tmpfs -o "$0" none ~ && head -c 4096 /dev/zero >~/filler && exec "$@"' "$1" "$CUDASHIM" run bin/app
 }
 
 @test "a full home gives way to the temporary directory" {

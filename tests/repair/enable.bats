@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154 # bats's `run` sets $stderr.
+# shellcheck disable=SC2030,SC2031,SC2154 # Each test has its own variables, some from bats's `run`.
 # enable, disable and cudashim.enable().
 
 load common

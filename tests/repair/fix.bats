@@ -152,10 +152,11 @@ torch_13() {
 @test "what was fetched is used although the host has loaded another major" {
     pip_venv
     torch nvidia-cuda-runtime-13.0.96:libcudart.so.13 nvidia-cuda-nvrtc-13.0.88:libnvrtc.so.13
-    package jit --requires nvidia-cuda-nvrtc-cu12 --code 'const char *name = "libnvrtc.so.12";' \
-        --string nvrtcVersion --string nvrtcCreateProgram
+    package linked --needs "$(file_of nvidia-cuda-nvrtc-cu12-12.8.93 libnvrtc.so.12)"
+    package jit --code 'const char *name = "libnvrtc.so.12";'
     echo 'ctypes.CDLL(ctypes.c_char_p.in_dll(native, "name").value.decode())' >>"$ROOT$SITE/jit/__init__.py"
-    fixes jit
+    fixes linked
+    imports jit
     imports "torch, jit"
 }
 
@@ -189,9 +190,9 @@ torch_13() {
 @test "modules named by path get their own environment enabled" {
     pip_venv
     infer
-    site=$SITE
+    first=$SITE
     bare_venv /opt/active
-    exits 0 cudashim fix --yes "$site/infer"
+    exits 0 cudashim fix --yes "$first/infer"
     exits 0 /opt/venv/bin/python -c 'import infer'
     [[ ! -e $ROOT$SITE/cudashim.pth ]]
 }

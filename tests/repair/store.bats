@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154 # bats's `run` sets $stderr.
+# shellcheck disable=SC2030,SC2031,SC2154 # Each test has its own variables, some from bats's `run`.
 # Whatever befalls `fix`, the store stays whole and a second run finishes the job.
 
 load common
@@ -7,7 +7,7 @@ load common
 NEWEST=$CUDART-12.9.79
 
 broken() {
-    pip_venv "$@"
+    pip_venv
     infer
 }
 
@@ -187,7 +187,7 @@ interrupted_by() {
     imports infer
     exits 0 cudashim fix --remove --json
     jq -e '.removed | length == 1' <<<"$output"
-    [[ $(find "$ROOT$STORE/wheels" -mindepth 1 | xargs) == "$mine $mine/notes" ]]
+    [[ $(find "$ROOT$STORE/wheels" -mindepth 1) == "$mine"$'\n'"$mine/notes" ]]
     fails_to_import infer
     exits 0 cudashim fix --remove
     prints "Nothing to do"
