@@ -119,11 +119,11 @@ cure() {
 
 @test "what stays broken is reported, and gets nothing" {
     application
-    library old/libcudnn.so.8
-    program broken --needs old/libcudnn.so.8 --needs "$CUDA/libcurand.so.10"
+    library old/libnccl.so.2
+    program broken --needs old/libnccl.so.2 --needs "$CUDA/libcurand.so.10"
     shim link dir broken
     [[ $status == 1 && ! -e dir ]]
-    logs "libcudnn.so.8 not found" nvidia-cudnn
+    logs "libnccl.so.2 not found" nvidia-nccl
 }
 
 @test "without a path it writes the .so links, and what is linked to them runs" {

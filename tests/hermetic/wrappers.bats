@@ -72,8 +72,8 @@ cuda_program() {
             pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
             return pthread_create(&thread, &attributes, start, argv + 1) || pthread_join(thread, 0);
         }' standin_compile threaded -pthread
-    alike ./threaded echo started
-    [[ $output == started ]]
+    alike ./threaded "$OPENER" open libc.so.6
+    prints "libc.so.6: /"
 }
 
 @test "an exec of an open file" {
