@@ -94,3 +94,13 @@ beside_pytorch() {
     [ "${lines[*]}" = "ok error ok ok ok ok" ]
     report_size "$(store)" "${ONNXRUNTIME_EXTRAS[@]}"
 }
+
+@test "conda's own Python is enabled" {
+    conda_env conda-cupy
+    toolkit cudart-13
+    opens=("${ACTIVE[@]}" python -c 'import ctypes; ctypes.CDLL("libcudart.so.13")')
+    fails_with "cannot open shared object file" sandbox "${opens[@]}"
+    succeeds sandbox "${ACTIVE[@]}" "$CUDASHIM" enable
+    contains "$output" "$CONDA_ENV/lib/python3.11/site-packages/cudashim.pth"
+    succeeds sandbox "${opens[@]}"
+}

@@ -195,3 +195,13 @@ cudashim.enable()
 assert imports()
 $ASK"
 }
+
+@test "under run, Python's subprocess finds the wheels of an environment that is not active" {
+    bare_venv
+    installed nvidia-cuda-runtime-13.0.96
+    program server --needs "$(file_of nvidia-cuda-runtime-13.0.96 libcudart.so.13)" --imports cudaMalloc
+    run -0 --separate-stderr sandbox "$CUDASHIM" run "$VENV/bin/python" -Bc "import subprocess
+for options in {}, {'shell': True}, {'close_fds': False}, {'cwd': '/'}:
+    subprocess.run('$T/server', check=True, **options)"
+    [[ $(grep -c nvidia-cuda-runtime-13.0.96 <<<"$output") == 4 ]]
+}
