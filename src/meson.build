@@ -124,6 +124,7 @@ cli_sources = files(
   'cli/check/preloads.c',
   'cli/check/print.c',
   'cli/check/relevance.c',
+  'cli/check/scripts.c',
   'cli/check/surroundings.c',
   'cli/check/survey.c',
   'cli/check/ways.c',

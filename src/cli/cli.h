@@ -30,7 +30,7 @@ struct cli {
     char **arguments;                    /* what follows the options, up to a NULL */
 
     /* context.c's. */
-    struct map processes;
+    struct map processes, launched;
     struct vec hidden;
     const char *python;
     bool python_known;

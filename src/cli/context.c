@@ -166,8 +166,11 @@ static struct process *imagine(struct cli *cli, const char *program)
         vec_add(arena, &process->programs, text_copy(arena, program));
     if (object)
         vec_add(arena, &process->programs, object->path);
+    process->executable_stack = object && object->elf->executable_stack;
     if (object && object->elf->rpath)
         process->program_dirs = *loader_own_dirs(machine, process, object);
+    loader_split(machine, process, object, program ? map_get(&cli->launched, program) : NULL,
+                 &process->variable_dirs);
     loader_split(machine, process, object,
                  variable ? text_replace(arena, variable, ";", ":") : NULL,
                  &process->variable_dirs);
@@ -228,6 +231,12 @@ const struct plan *context_plan(struct cli *cli, const char *name, enum strictne
 
     request.strictness = strictness;
     return plan_make(cli->machine, &process, &request);
+}
+
+void context_launch(struct cli *cli, const char *program, const char *library_path)
+{
+    *map_slot(cli->arena, &cli->launched, program) = text_copy(cli->arena, library_path);
+    cli->processes = (struct map){0};
 }
 
 void context_hide(struct cli *cli, const char *path)

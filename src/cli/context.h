@@ -51,3 +51,6 @@ const char *context_library(struct cli *cli, const char *name);
 const char *context_command_word(struct cli *cli);
 
 #define SHIM_LIBRARY "libcudashim.so"
+
+/* Notes that a script starts `program` with these directories before LD_LIBRARY_PATH's. */
+void context_launch(struct cli *cli, const char *program, const char *library_path);

@@ -156,6 +156,14 @@ static bool install(struct fixer *f, const struct vec *wheels)
     return true;
 }
 
+static bool any_installed(const struct fixer *f)
+{
+    vec_each(const struct wheel, wheel, &f->wheels)
+        if (streq(wheel->status, "installed"))
+            return true;
+    return false;
+}
+
 static void report(struct fixer *f)
 {
     struct cli *cli = f->cli;
@@ -206,14 +214,17 @@ static int repair(struct fixer *f)
         show(f, &wheels);
         if (cli->options & OPTION_DRY_RUN)
             break;
-        if (!has_consent(cli))
+        if (!has_consent(cli)) {
+            if (cli->options & OPTION_JSON)
+                report(f);
             return EXIT_BROKEN;
+        }
         if (!install(f, &wheels)) {
             output_error(cli, "interrupted; run this again to finish");
             return EXIT_INTERRUPTED;
         }
-        if (f->pth && !f->failed)
-            f->failed = !(f->enabled = pth_write(cli, f->pth));
+        if (f->pth && (!f->failed || any_installed(f)))
+            f->failed |= !(f->enabled = pth_write(cli, f->pth));
         f->pth = NULL;
         if (!(f->examination = examine_again(cli)))
             return EXIT_USAGE;

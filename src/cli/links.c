@@ -32,14 +32,22 @@ static void add_entry(struct links *l, const struct entry *entry)
     vec_push(arena, &l->entries, entry);
 }
 
-/* Other programs may rely on an entry, so one program's own search path does not make it needless.
+/*
+ * Other programs may rely on an entry, so one program's own search path does not make it needless.
+ * LD_LIBRARY_PATH does only if that is also how the entry is reached.
  */
-static bool is_found_by_all(const struct plan *plan, const char *name)
+static bool is_found_by_all(const struct links *l, const struct plan *plan, const char *name)
 {
     const struct situation *s = plan->situation;
-    const struct object *found = loader_find(s->machine, s->process, &(struct vec){0}, true, name);
+    struct vec dirs = {0};
 
-    return found && !loader_obstacle(s->machine, found, true);
+    vec_each(const char, dir, &s->process->variable_dirs)
+        if (fs_same(s->arena, dir, l->dir))
+            dirs = s->process->variable_dirs;
+
+    const struct object *found = loader_find(s->machine, s->process, &dirs, true, name);
+
+    return found && !loader_obstacle(s->machine, s->process, found, true);
 }
 
 static void add_plan(struct links *l, const struct plan *plan)
@@ -51,7 +59,7 @@ static void add_plan(struct links *l, const struct plan *plan)
     vec_each(const struct edge, edge, &plan->closure->edges)
         if (edge->to && !edge->step &&
             catalog_name(&l->cli->machine->catalog, edge->name)->library &&
-            is_found_by_all(plan, edge->name))
+            is_found_by_all(l, plan, edge->name))
             vec_push(arena, &l->needless, text_copy(arena, edge->name));
     vec_each(const struct step, step, &plan->steps) {
         if (strchr(step->name, '/') || !streq(step->name, text_printable(arena, step->name))) {

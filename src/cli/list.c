@@ -28,7 +28,7 @@ static void add_aliases(struct cli *cli, const struct process *process,
         if (!found || !alias_target(found->elf))
             continue;
 
-        const char *flaw = loader_obstacle(machine, found, false);
+        const char *flaw = loader_obstacle(machine, process, found, false);
 
         vec_push(cli->arena, rows,
                  arena_make(cli->arena, struct row,

@@ -50,10 +50,14 @@ const char *pasted_name(struct cli *cli, const char *text)
         (*text == '/' && !strstr(text, ": ")))
         return text;
 
+    const char *linker = strstr(text, "cannot find -l");
     const char *glibc = strstr(text, ": cannot open shared object");
+
+    glibc = glibc ? glibc : strstr(text, " => not found");
+
     struct vec before =
         libraries_in(cli, text_slice(cli->arena, text, glibc ? (size_t)(glibc - text) : 0));
-    struct vec all = libraries_in(cli, text);
+    struct vec all = libraries_in(cli, linker ? linker : text);
 
     if (before.n)
         return before.at[before.n - 1];

@@ -126,10 +126,22 @@ static void supply_next(void *context)
     next->forbidden = !is_disabled(cli) && !supply_for(cli, cli->arguments[0]);
 }
 
+static void restore_held(struct cli *cli)
+{
+    char **kept = environ;
+
+    for (char **entry = environ; *entry; entry++)
+        *kept++ = streq(*entry, EXEC_HELD_ENTRY) && entry[1]
+                      ? text_format(cli->arena, "L%s", *++entry)
+                      : *entry;
+    *kept = NULL;
+}
+
 int run_exec(struct cli *cli)
 {
     struct next_program next = {cli, false};
 
+    restore_held(cli);
     /* The program may work as it is, so it is started even if no plan could be made. */
     if (!arena_run(cli->arena, supply_next, &next))
         output_failure(cli, cli->arena->subject ? cli->arena->subject : cli->arguments[0],

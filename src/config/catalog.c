@@ -222,10 +222,10 @@ bool catalog_is_future(const struct libname *name)
     return true;
 }
 
-struct vec catalog_parts(struct catalog *catalog, const struct libname *name)
+struct vec catalog_parts(struct catalog *catalog, const struct libname *name, const char *key)
 {
     struct arena *arena = catalog->arena;
-    struct vec rows = builtin_rows(arena, name->library ? name->library->section : NULL, "parts");
+    struct vec rows = builtin_rows(arena, name->library ? name->library->section : NULL, key);
 
     vec_each(const char, row, &rows) {
         struct vec fields = builtin_split(arena, row, ':');

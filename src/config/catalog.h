@@ -88,8 +88,8 @@ struct vec catalog_sonames(struct catalog *catalog, const struct library *librar
 /* Whether `name` is a known library's, with a major above those of all its releases. */
 bool catalog_is_future(const struct libname *name);
 
-/* The stems of the libraries that this soname opens by itself. */
-struct vec catalog_parts(struct catalog *catalog, const struct libname *name);
+/* The stems of the libraries that this soname opens by itself. `key` is "parts" or "extras". */
+struct vec catalog_parts(struct catalog *catalog, const struct libname *name, const char *key);
 
 /* The stem of every library. */
 struct vec catalog_stems(struct catalog *catalog);

@@ -245,6 +245,8 @@ enum elf_status elf_read(struct elf *elf, const struct fs_source *file)
     elf->executable = header->e_type == ET_EXEC;
     elf->executable_stack = ELF_MACHINE == EM_X86_64; /* Unless it says otherwise. */
     for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+        if (segment->p_type == PT_INTERP)
+            elf->interpreter = segment;
         if (segment->p_type == PT_GNU_STACK)
             elf->executable_stack = segment->p_flags & PF_X;
         if (!segment->p_filesz || (segment->p_type != PT_LOAD && segment->p_type != PT_DYNAMIC))

@@ -49,7 +49,8 @@ struct elf {
     struct arena *arena;
     size_t file_size; /* 0 for a loaded object */
     const char *soname, *rpath, *runpath;
-    struct vec needed; /* DT_NEEDED and DT_FILTER: all that must load with it */
+    struct vec needed;             /* DT_NEEDED and DT_FILTER: all that must load with it */
+    const Elf64_Phdr *interpreter; /* a file's PT_INTERP, or NULL */
     bool executable;
     bool executable_stack;
     bool nodeflib, noopen, binds_now; /* DF_1_NODEFLIB, DF_1_NOOPEN, DF_1_NOW */

@@ -20,6 +20,13 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
+/* Before 2.36, RTLD_NEXT finds the oldest version, which runs a file without "#!". */
+#if defined(__x86_64__)
+#define SPAWN_VERSION "GLIBC_2.15"
+#else
+#define SPAWN_VERSION "GLIBC_2.17"
+#endif
+
 /* One call, of any of the functions. */
 struct start {
     const char *file;
@@ -62,8 +69,8 @@ __attribute__((constructor)) static void set_up(void)
         return;
     next_exec[0] = (__typeof__(execve) *)dlsym(RTLD_NEXT, "execve");
     next_exec[1] = (__typeof__(execve) *)dlsym(RTLD_NEXT, "execvpe");
-    next_spawn[0] = (__typeof__(posix_spawn) *)dlsym(RTLD_NEXT, "posix_spawn");
-    next_spawn[1] = (__typeof__(posix_spawn) *)dlsym(RTLD_NEXT, "posix_spawnp");
+    next_spawn[0] = (__typeof__(posix_spawn) *)dlvsym(RTLD_NEXT, "posix_spawn", SPAWN_VERSION);
+    next_spawn[1] = (__typeof__(posix_spawn) *)dlvsym(RTLD_NEXT, "posix_spawnp", SPAWN_VERSION);
     command = variable ? strdup(variable) : NULL;
     if (command)
         announce_python();
@@ -79,41 +86,51 @@ static int pass_on(const struct start *s, const char *file, char *const *argv, b
     return errno;
 }
 
-static int through_command(const struct start *s, const char *path)
+static size_t count_words(char *const *words, const char *prefix)
 {
     size_t count = 0;
 
-    while (s->argv[count])
-        count++;
+    for (; words && *words; words++)
+        count += text_after(*words, prefix) != NULL;
+    return count;
+}
 
+static int through_command(const struct start *s, const char *path)
+{
+    size_t count = count_words(s->argv, "");
     const char **argv = alloca((count + 4) * sizeof(*argv));
+    char **envp =
+        alloca((count_words(s->envp, "") + count_words(s->envp, "LD_") + 1) * sizeof(*envp));
+    struct start held = *s;
 
+    held.envp = envp;
+    for (char *const *entry = s->envp; entry && *entry; entry++) {
+        bool loaders = text_after(*entry, "LD_");
+
+        if (loaders)
+            *envp++ = EXEC_HELD_ENTRY;
+        *envp++ = *entry + loaders;
+    }
+    *envp = NULL;
     argv[0] = "cudashim";
     argv[1] = EXEC_OPTION;
     argv[2] = path;
     memcpy(argv + 3, s->argv, (count + 1) * sizeof(*argv));
-    return pass_on(s, command, (char *const *)argv, false);
-}
-
-static bool is_supplied(char *const *envp)
-{
-    for (; envp && *envp; envp++)
-        if (text_after(*envp, EXEC_SUPPLIED_VARIABLE "="))
-            return true;
-    return false;
+    return pass_on(&held, command, (char *const *)argv, false);
 }
 
 static int start(const struct start *s)
 {
-    char buffer[PATH_MAX];
     int error = errno;
 
     set_up();
 
     bool usual = command && s->file && s->argv && *s->argv;
+    char *buffer = alloca(usual && s->searches ? screen_which_size(s->file) : 1);
     const char *path = !usual ? NULL : s->searches ? screen_which(s->file, buffer) : s->file;
-    bool started =
-        path && screen_wants_plan(path, is_supplied(s->envp)) && through_command(s, path) == 0;
+    bool started = path &&
+                   screen_wants_plan(path, count_words(s->envp, EXEC_SUPPLIED_VARIABLE "=")) &&
+                   through_command(s, path) == 0;
 
     errno = error;
     return started ? 0 : pass_on(s, s->file, s->argv, s->searches);

@@ -9,5 +9,11 @@
 #define EXEC_COMMAND_VARIABLE "CUDASHIM_COMMAND"
 #define EXEC_OPTION "--exec"
 
+/*
+ * The loader's variables are for the program, and must not act on the command. Each comes to it as
+ * this entry of the environment, followed by the variable's own entry without its first letter.
+ */
+#define EXEC_HELD_ENTRY "CUDASHIM_HELD=L"
+
 /* The directory from which one executable is being supplied, and the next must not be. */
 #define EXEC_SUPPLIED_VARIABLE "CUDASHIM_SUPPLIED"

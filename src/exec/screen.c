@@ -1,7 +1,8 @@
 #include "exec/screen.h"
 
-#include <stdalign.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -25,6 +26,19 @@ static bool needs_only_plain(struct arena *arena, const struct elf *elf)
     return true;
 }
 
+/* Without it the exec fails, and the caller must see that. */
+static bool has_loader(const struct fs_source *file, const struct elf *elf)
+{
+    const Elf64_Phdr *segment = elf->interpreter;
+
+    if (!segment || !fs_spans(file, segment->p_offset, segment->p_filesz))
+        return false;
+
+    const char *path = fs_view(file, segment->p_offset, segment->p_filesz);
+
+    return memchr(path, '\0', segment->p_filesz) && access(path, X_OK) == 0;
+}
+
 static void inspect(void *context)
 {
     struct screen *screen = context;
@@ -42,26 +56,47 @@ static void inspect(void *context)
         enum elf_status read = elf_read(&elf, &file);
 
         path = read == ELF_NOT_ELF ? script_read(&file).interpreter : NULL;
-        fs_close(arena);
         screen->wanted = read == ELF_OK && !(status.st_mode & (S_ISUID | S_ISGID)) &&
-                         (screen->always || !needs_only_plain(arena, &elf));
+                         (screen->always || !needs_only_plain(arena, &elf)) &&
+                         has_loader(&file, &elf);
+        fs_close(arena);
     }
 }
 
 bool screen_wants_plan(const char *path, bool always)
 {
-    alignas(max_align_t) char memory[12 * 1024];
-    struct screen screen = {
-        .arena = {.next = memory, .room = sizeof(memory), .fixed = true}, path, always};
+    enum {
+        SIZE = 64 * 1024
+    };
+    /* A thread's stack may be too small, and malloc is not safe here. */
+    char *memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct screen screen = {.arena = {.next = memory, .room = SIZE, .fixed = true}, path, always};
 
+    if (memory == MAP_FAILED)
+        return false;
     arena_run(&screen.arena, inspect, &screen);
     arena_unmap(&screen.arena);
+    munmap(memory, SIZE);
     return screen.wanted;
 }
 
-const char *screen_which(const char *file, char buffer[PATH_MAX])
+static const char *search_path(void)
 {
-    const char *variable = getenv("PATH"), *dir = variable ? variable : "/bin:/usr/bin";
+    const char *variable = getenv("PATH");
+
+    return variable ? variable : "/bin:/usr/bin";
+}
+
+size_t screen_which_size(const char *file)
+{
+    size_t size = strlen(search_path()) + strlen(file) + sizeof("./");
+
+    return size < PATH_MAX ? size : PATH_MAX;
+}
+
+const char *screen_which(const char *file, char *buffer)
+{
+    const char *dir = search_path();
     struct stat status;
 
     if (strchr(file, '/'))

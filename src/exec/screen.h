@@ -1,8 +1,8 @@
 /* Which execs are worth a plan. All of this is safe in the child of vfork. */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /*
  * Whether the kernel would start `path` as a dynamic executable, itself or as a script's
@@ -10,5 +10,8 @@
  */
 bool screen_wants_plan(const char *path, bool always);
 
+/* The size of the buffer that screen_which needs. */
+size_t screen_which_size(const char *file);
+
 /* The file that execvp would run: `file` itself, or a path in `buffer`; NULL if there is none. */
-const char *screen_which(const char *file, char buffer[PATH_MAX]);
+const char *screen_which(const char *file, char *buffer);

@@ -1,7 +1,10 @@
 #include "plan/closure.h"
 
+#include <gnu/lib-names.h>
+
 #include "base/text.h"
 #include "search/loader.h"
+#include "search/mentions.h"
 #include "search/provenance.h"
 
 struct builder {
@@ -40,8 +43,11 @@ struct object *edge_search(const struct situation *s, const struct edge *edge)
         return machine_object(
             s->machine,
             fs_absolute(s->arena, loader_expand(s->machine, s->process, needer, edge->name)));
+    /* Every running process has the C library, though an imagined one does not list it. */
+    bool loaded = streq(edge->name, LD_SO) || (!s->request->starts && streq(edge->name, LIBC_SO));
+
     return loader_find(s->machine, s->process, edge_dirs(s, edge),
-                       !needer || !needer->elf->nodeflib, edge->name);
+                       !needer || !needer->elf->nodeflib || loaded, edge->name);
 }
 
 static void set_dirs(const struct situation *s, struct node *node)
@@ -97,7 +103,8 @@ static struct object *search(struct builder *b, const struct edge *edge)
 
     const char *dir = path_dir(b->s->arena, object->path);
 
-    if (is_unfound(b->s->request, edge->name) && !loader_obstacle(b->s->machine, object, false))
+    if (is_unfound(b->s->request, edge->name) &&
+        !loader_obstacle(b->s->machine, b->s->process, object, false))
         b->forgotten_dir = dir;
     return b->forgotten_dir && streq(b->forgotten_dir, dir) ? NULL : object;
 }
@@ -153,7 +160,7 @@ static struct edge *add_edge(struct builder *b, struct node *from, const char *n
 
     struct object *object = resolve(b, edge);
 
-    if (object && loader_obstacle(b->s->machine, object, b->s->request->starts) &&
+    if (object && loader_obstacle(b->s->machine, b->s->process, object, b->s->request->starts) &&
         (from || !b->s->request->starts)) {
         edge->unloadable = object;
     } else if (object) {
@@ -166,7 +173,8 @@ static struct edge *add_edge(struct builder *b, struct node *from, const char *n
     return edge;
 }
 
-/* NVRTC's builtins have the minor in their soname, so a part's name is read from beside it. */
+/* NVRTC's builtins have the minor in their soname, so that is read from a file beside it, or else
+ * from its strings. */
 static const char *part_name(struct builder *b, struct object *object, const char *stem)
 {
     struct machine *machine = b->s->machine;
@@ -188,6 +196,13 @@ static const char *part_name(struct builder *b, struct object *object, const cha
         if (paths.n > 1 && version_extends(provenance_version(machine, object), best->version))
             break;
     }
+    if (!paths.n) {
+        const struct vec *names = &mentions_of(machine, object)->names;
+
+        vec_each(const char, name, names)
+            if (text_after(name, best->full))
+                return name;
+    }
     return best->full;
 }
 
@@ -202,10 +217,20 @@ static void expand(struct builder *b, struct node *node)
     if (!node->supplied && b->s->request->strictness != REPORT_EVERYTHING)
         return;
 
-    struct vec parts = catalog_parts(&machine->catalog, object_name(machine, node->object));
+    const struct libname *whole = object_name(machine, node->object);
+    struct vec parts = catalog_parts(&machine->catalog, whole, "parts");
 
     vec_each(const char, stem, &parts)
         add_edge(b, node, part_name(b, node->object, stem))->part = true;
+    if (b->s->request->strictness != REPORT_EVERYTHING)
+        return;
+    parts = catalog_parts(&machine->catalog, whole, "extras");
+    vec_each(const char, stem, &parts) {
+        const char *name = part_name(b, node->object, stem);
+
+        if (edge_search(b->s, &(struct edge){.from = node, .name = name}))
+            add_edge(b, node, name)->part = true;
+    }
 }
 
 /* Marks and returns the nodes of `queue`, and those that they need. */

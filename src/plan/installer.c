@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "search/driver.h"
 #include "search/environment.h"
 #include "search/provenance.h"
 
@@ -58,14 +57,13 @@ static const char *restricted(struct arena *arena, const char *requirement, cons
                        strpbrk(requirement, "<>=") ? "," : "", operator, version);
 }
 
-/* The version from which the library drops one of this machine's GPUs, or NULL. */
-static const char *ceiling(struct machine *machine, const struct library *library)
+const char *installer_ceiling(struct machine *machine, const struct library *library,
+                              enum gpu_demand demand)
 {
     const char *row = builtin_value(machine->arena, library->section, "ceiling");
 
-    return row && driver_gpus_below(machine, strtoul(row, NULL, 16), EVERY_GPU)
-               ? strchr(row, ' ') + 1
-               : NULL;
+    return row && driver_gpus_below(machine, strtoul(row, NULL, 16), demand) ? strchr(row, ' ') + 1
+                                                                             : NULL;
 }
 
 /* What to ask pip for, before any pin; NULL if no version is left. */
@@ -73,7 +71,8 @@ static const char *requirement_for(struct machine *machine, const struct release
                                    const struct wanted *wanted)
 {
     struct arena *arena = machine->arena;
-    const char *limit = ceiling(machine, release->library), *requirement = release->pip;
+    const char *limit = installer_ceiling(machine, release->library, EVERY_GPU),
+               *requirement = release->pip;
 
     if (!requirement || (strchr(requirement, '{') && !*wanted->name->version))
         return NULL;
@@ -106,7 +105,8 @@ static const struct release *pick_release(struct machine *machine, const struct 
     const struct release *best = NULL;
 
     vec_each(const struct release, release, &releases) {
-        bool in_conda = has_conda && release->conda && !ceiling(machine, release->library);
+        bool in_conda =
+            has_conda && release->conda && !installer_ceiling(machine, release->library, EVERY_GPU);
 
         if ((!in_conda && !requirement_for(machine, release, wanted)) ||
             driver_objection(machine, process, release->generation,
@@ -247,6 +247,16 @@ static void pin(struct machine *machine, const struct vec *packages,
     fetch->reinstall = standing->damaged && !standing->overwriter_is_used;
 }
 
+static bool put_in_store(struct machine *machine, struct fetch *fetch)
+{
+    const char *store = environment_store(machine);
+
+    if (store && !fetch->in_place)
+        fetch->aside = text_format(machine->arena, "%s/" STORE_WHEELS "/%s", store,
+                                   installer_dir_name(machine->arena, fetch->requirement));
+    return fetch->aside;
+}
+
 bool installer_plan(struct machine *machine, const struct process *process,
                     const struct wanted *wanted, struct installer *installer, struct fetch *fetch)
 {
@@ -261,10 +271,11 @@ bool installer_plan(struct machine *machine, const struct process *process,
     *installer = installer_of(machine, process);
     *fetch = (struct fetch){
         .requirement = requirement_for(machine, release, wanted),
+        .generation = release->generation,
         .in_place = wanted->found && wanted->found->loaded,
     };
-    if (condas.n && release->conda && !ceiling(machine, release->library) && !wanted->minimum &&
-        conda_has_room(machine, condas.at[0], release, wanted)) {
+    if (condas.n && release->conda && !installer_ceiling(machine, release->library, EVERY_GPU) &&
+        !wanted->minimum && conda_has_room(machine, condas.at[0], release, wanted)) {
         installer->conda = condas.at[0];
         fetch->conda = text_replace(arena, release->conda, "{version}", wanted->name->version);
     }
@@ -280,12 +291,24 @@ bool installer_plan(struct machine *machine, const struct process *process,
     pin(machine, &packages, &standing, wanted, fetch);
     if (fetch->reinstall || (own_environment && !standing.same && !standing.other_generation))
         return !fetch->in_place || fetch->reinstall;
+    return put_in_store(machine, fetch) || installer->conda;
+}
 
-    const char *store = environment_store(machine);
+bool installer_clash(struct arena *arena, const struct installer *installer,
+                     const struct fetch *fetch, const struct fetch *other)
+{
+    const char *own = installer->conda ? fetch->conda : fetch->requirement;
+    const char *others = installer->conda ? other->conda : other->requirement;
 
-    if (!store || fetch->in_place)
-        return installer->conda;
-    fetch->aside = text_format(arena, "%s/" STORE_WHEELS "/%s", store,
-                               installer_dir_name(arena, fetch->requirement));
-    return true;
+    if (!others || fetch->reinstall || (!installer->conda && (fetch->aside || other->aside)))
+        return false;
+    return fetch->generation != other->generation ||
+           (streq(catalog_package(arena, own), catalog_package(arena, others)) &&
+            !streq(own, others));
+}
+
+bool installer_set_aside(struct machine *machine, struct installer *installer, struct fetch *fetch)
+{
+    installer->conda = fetch->conda = NULL;
+    return fetch->requirement && put_in_store(machine, fetch);
 }

@@ -1,7 +1,7 @@
 /* How to install a library into an environment, or beside it, without harming what is there. */
 #pragma once
 
-#include "search/process.h"
+#include "search/driver.h"
 
 enum installer_kind {
     INSTALLER_PIP,         /* the interpreter's own, or without one whichever is on the PATH */
@@ -21,8 +21,9 @@ struct fetch {
     const char *requirement; /* for pip; NULL if only conda has it */
     const char *conda;       /* its specifications, separated by spaces; or NULL */
     const char *aside;       /* a directory of the store, if it must not go into the environment */
-    bool reinstall;          /* the environment has that release, but not its files */
-    bool in_place;           /* a copy elsewhere would not help, as the bad one is loaded first */
+    unsigned generation;
+    bool reinstall; /* the environment has that release, but not its files */
+    bool in_place;  /* a copy elsewhere would not help, as the bad one is loaded first */
 };
 
 /* What is wanted. */
@@ -41,6 +42,17 @@ struct installer installer_of(struct machine *machine, const struct process *pro
 /* Fills both, or returns false if no package that this machine can use has the library. */
 bool installer_plan(struct machine *machine, const struct process *process,
                     const struct wanted *wanted, struct installer *installer, struct fetch *fetch);
+
+/* Whether the two would both go into one environment, which cannot hold both. */
+bool installer_clash(struct arena *arena, const struct installer *installer,
+                     const struct fetch *fetch, const struct fetch *other);
+
+/* Directs the fetch to the store instead of the environment. Returns false if that cannot be. */
+bool installer_set_aside(struct machine *machine, struct installer *installer, struct fetch *fetch);
+
+/* The version from which the library drops the GPUs of this machine, or NULL. */
+const char *installer_ceiling(struct machine *machine, const struct library *library,
+                              enum gpu_demand demand);
 
 /* Whether a version meets one of the catalog's pip requirements. */
 bool installer_satisfies(struct arena *arena, const char *version, const char *requirement);

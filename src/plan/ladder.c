@@ -254,7 +254,7 @@ static bool is_required(struct planner *p, const struct need *need)
 
     /* A wheel's private copy of a library comes with none of its parts. */
     const struct libname *whole = object_name(p->machine, asker);
-    struct vec parts = catalog_parts(&p->machine->catalog, whole);
+    struct vec parts = catalog_parts(&p->machine->catalog, whole, "parts");
 
     return whole->hashed || vec_has(&parts, name->stem);
 }

@@ -47,11 +47,11 @@ static bool check_found(struct planner *p, const struct edge *edge, struct probl
         return report(problem, PROBLEM_LIMIT, edge,
                       "is past the limit of 64 levels of dependencies", false);
     if (edge->unloadable)
-        return report(
-            problem, PROBLEM_UNLOADABLE, edge,
-            text_format(p->arena, "is %s",
-                        loader_obstacle(p->machine, edge->unloadable, p->s->request->starts)),
-            false);
+        return report(problem, PROBLEM_UNLOADABLE, edge,
+                      text_format(p->arena, "is %s",
+                                  loader_obstacle(p->machine, p->s->process, edge->unloadable,
+                                                  p->s->request->starts)),
+                      false);
     return !edge->to && report(problem, PROBLEM_MISSING, edge, NULL, false);
 }
 

@@ -55,7 +55,8 @@ static void add_capability(const struct situation *s, const struct library *libr
     given = given && *given ? given : "compute,utility";
     if (capability && !strstr(given, capability) && !strstr(given, "all") &&
         is_in_container(s->machine) &&
-        loader_loadable(s->machine, s->process, NULL, driver_soname(s->machine)))
+        (driver_kernel(s->machine) ||
+         loader_loadable(s->machine, s->process, NULL, driver_soname(s->machine))))
         add(s, remedies, REMEDY_CAPABILITY, library->stem,
             text_format(s->arena, "%s,%s", given, capability));
 }
@@ -65,6 +66,17 @@ static bool is_in_store(struct machine *machine, const struct object *copy)
     const char *store = environment_store(machine);
 
     return copy && store && path_below(copy->path, path_join(machine->arena, store, STORE_WHEELS));
+}
+
+/* Then an older generation's build of the library would not help. */
+static bool links_too_new(const struct situation *s, const struct refusal *refusal,
+                          unsigned generation)
+{
+    const struct object *asker = refusal->asker.object;
+
+    return asker && generation &&
+           generation == generation_only(provenance_of_sonames(s->machine, &asker->elf->needed)) &&
+           driver_objection(s->machine, s->process, generation, SOME_GPU);
 }
 
 static void add_fetch(const struct situation *s, const struct refusal *refusal,
@@ -85,7 +97,8 @@ static void add_fetch(const struct situation *s, const struct refusal *refusal,
     };
     struct remedy remedy = {.kind = REMEDY_FETCH, .name = name->soname};
 
-    if (!installer_plan(s->machine, s->process, &wanted, &remedy.installer, &remedy.fetch)) {
+    if (links_too_new(s, refusal, wanted.generation) ||
+        !installer_plan(s->machine, s->process, &wanted, &remedy.installer, &remedy.fetch)) {
         if (driver_objection(s->machine, s->process, wanted.generation, SOME_GPU))
             add(s, remedies, REMEDY_DRIVER, NULL, driver_needed(s->machine, wanted.generation));
         return;

@@ -89,6 +89,19 @@ static const char *preload(struct arena *arena, const char *path)
                        others && *others ? "\":$LD_PRELOAD\"" : "");
 }
 
+static bool has_few_programs(const struct vec *remedies)
+{
+    enum {
+        MOST_NAMED = 4
+    };
+    size_t count = 0;
+
+    vec_each(const struct remedy, remedy, remedies)
+        if (remedy->kind == REMEDY_RUN && ++count > MOST_NAMED)
+            return false;
+    return true;
+}
+
 static const char *command(struct arena *arena, const struct remedy *remedy,
                            const struct vec *remedies, const char *cudashim)
 {
@@ -132,7 +145,8 @@ static const char *command(struct arena *arena, const struct remedy *remedy,
     case REMEDY_RUN:
         break;
     }
-    return text_format(arena, "%s run -- %s", cudashim, name ? name : "COMMAND");
+    return text_format(arena, "%s run -- %s", cudashim,
+                       name && has_few_programs(remedies) ? name : "COMMAND");
 }
 
 struct vec wording_commands(struct arena *arena, const struct vec *remedies, const char *cudashim)

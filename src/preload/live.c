@@ -241,14 +241,26 @@ static const void *find_global(const char *name, const char *version)
     return version ? dlvsym(RTLD_DEFAULT, name, version) : next_dlsym()(RTLD_DEFAULT, name);
 }
 
+static bool has_executable_stack(void)
+{
+    const Elf64_Phdr *segments = (const void *)getauxval(AT_PHDR);
+
+    for (size_t i = getauxval(AT_PHNUM); i-- > 0;)
+        if (segments[i].p_type == PT_GNU_STACK)
+            return segments[i].p_flags & PF_X;
+    return ELF_MACHINE == EM_X86_64;
+}
+
 void live_describe(struct machine *machine, struct link_map *caller, struct process *process,
                    struct request *request)
 {
     struct arena *arena = machine->arena;
     struct vec unused = {0};
 
-    *process = (struct process){
-        .programs = find_programs(arena), .fully_known = true, .find_global = find_global};
+    *process = (struct process){.programs = find_programs(arena),
+                                .executable_stack = has_executable_stack(),
+                                .fully_known = true,
+                                .find_global = find_global};
     for (const struct link_map *map = live_program(); map; map = map->l_next) {
         if (!map->l_ld)
             continue;

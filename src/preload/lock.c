@@ -12,6 +12,9 @@
 
 #include "preload/next.h"
 
+/* Before glibc 2.34 it is in libpthread, without which there is one thread. */
+#pragma weak pthread_mutex_trylock
+
 struct task {
     void (*job)(void *);
     void *context;
@@ -34,7 +37,7 @@ __attribute__((used)) static void (*resolve(void))(void)
          * it is taken only in a nested job, or in the child of a fork, where there is no race.
          */
         static pthread_mutex_t visible = PTHREAD_MUTEX_INITIALIZER;
-        bool taken = pthread_mutex_trylock(&visible) == 0;
+        bool taken = pthread_mutex_trylock && pthread_mutex_trylock(&visible) == 0;
 
         task->job(task->context);
         task->job = NULL;

@@ -8,6 +8,10 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+/* Before glibc 2.34 they are in libpthread, without which there is one thread. */
+#pragma weak pthread_getattr_np
+#pragma weak pthread_attr_getstack
+
 enum {
     ENOUGH = 96 * 1024,
     OWN_SIZE = 512 * 1024, /* the constructors of what is loaded run on it too */
@@ -37,7 +41,7 @@ __attribute__((noinline)) static size_t stack_left(void)
     /* For the first thread, pthread_getattr_np would read /proc/self/maps. */
     if (depth < MAIN_DEPTH && getrlimit(RLIMIT_STACK, &limit) == 0 && depth < limit.rlim_cur)
         return limit.rlim_cur - depth;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+    if (!pthread_getattr_np || pthread_getattr_np(pthread_self(), &attributes) != 0)
         return 0;
     pthread_attr_getstack(&attributes, &bottom, &size);
     pthread_attr_destroy(&attributes);

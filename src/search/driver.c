@@ -159,7 +159,8 @@ const char *driver_objection(struct machine *machine, const struct process *proc
 
     if (!version || version_compare(version, minimum) < 0)
         version = driver_version(machine, process);
-    if (version && version_compare(version, minimum) < 0)
+    /* A branch alone, as a user may name it, stands for all its releases. */
+    if (version && version_compare(version, minimum) < 0 && !version_extends(minimum, version))
         return text_format(arena, "CUDA %u needs driver %s or newer, and this is %s", generation,
                            minimum, version);
     if (!gpus_too_old(machine, needs, EVERY_GPU))

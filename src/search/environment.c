@@ -131,7 +131,7 @@ struct vec environment_sites(struct machine *machine, const struct python *pytho
 static const char *layer_in(struct arena *arena, const char *line, const char **rest)
 {
     static const char call[] = "addsitedir(";
-    const char *argument = strstr(line, call);
+    const char *argument = *line == '#' ? NULL : strstr(line, call);
 
     *rest = NULL;
     if (argument) {

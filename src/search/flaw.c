@@ -81,7 +81,7 @@ const char *flaw_find(struct machine *machine, const struct process *process,
 {
     struct object *object = copy->object;
     const struct library *library = copy->name->library;
-    const char *flaw = loader_obstacle(machine, object, false);
+    const char *flaw = loader_obstacle(machine, process, object, false);
 
     if (flaw || object->loaded || alias_target(object->elf))
         return flaw;

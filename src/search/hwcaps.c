@@ -83,18 +83,25 @@ unsigned hwcaps_rank(const char *subdirectory)
     return rank > 0 ? (unsigned)rank : 0;
 }
 
-const char *hwcaps_variant(struct arena *arena, const char *dir, const char *name)
+/* Tries the levels from `rank` down; from the highest usable one if that is 0. */
+static const char *level_variant(struct arena *arena, const char *dir, const char *name, int rank)
 {
     const char *parent = path_join(arena, dir, "glibc-hwcaps");
 
-    for (int rank = *levels[0] && fs_exists(arena, parent) ? usable_levels() : 0; rank > 0;
-         rank--) {
+    if (!*levels[0] || !fs_exists(arena, parent))
+        return NULL;
+    for (rank = rank ? rank : usable_levels(); rank > 0; rank--) {
         const char *path = path_join(arena, path_join(arena, parent, levels[rank - 1]), name);
 
         if (fs_exists(arena, path))
             return path;
     }
     return NULL;
+}
+
+const char *hwcaps_variant(struct arena *arena, const char *dir, const char *name)
+{
+    return level_variant(arena, dir, name, 0);
 }
 
 /* These nest, in the order of the list. */
@@ -115,6 +122,12 @@ static const char *legacy_variant(struct arena *arena, const char *dir, const ch
 
 const char *hwcaps_legacy_variant(struct arena *arena, const char *dir, const char *name)
 {
+    /* Distributions have added the levels to older releases, which do not tell what they use. */
+    const char *path =
+        usable_levels() < 0 ? level_variant(arena, dir, name, ARRAY_SIZE(levels)) : NULL;
+
+    if (path)
+        return path;
     return version_compare(gnu_get_libc_version(), "2.37") < 0 ? legacy_variant(arena, dir, name, 0)
                                                                : NULL;
 }

@@ -12,5 +12,5 @@ unsigned hwcaps_rank(const char *subdirectory);
 /* The path of the build of `name` below `dir`/glibc-hwcaps that glibc would take, or NULL. */
 const char *hwcaps_variant(struct arena *arena, const char *dir, const char *name);
 
-/* A build in the subdirectories that glibc searched before 2.37, which it may or may not take. */
+/* A build in a subdirectory that a glibc before 2.37 may or may not take, or NULL. */
 const char *hwcaps_legacy_variant(struct arena *arena, const char *dir, const char *name);

@@ -254,7 +254,8 @@ bool loader_refuses_stack(const struct object *file)
     return !tunables || !strstr(tunables, "glibc.rtld.execstack=2");
 }
 
-const char *loader_obstacle(struct machine *machine, const struct object *file, bool starting)
+const char *loader_obstacle(struct machine *machine, const struct process *process,
+                            const struct object *file, bool starting)
 {
     if (file->loaded)
         return NULL;
@@ -269,7 +270,7 @@ const char *loader_obstacle(struct machine *machine, const struct object *file, 
         return text_format(machine->arena, "an alias for %s, which is gone", target);
     if (!starting && file->elf->noopen)
         return "marked as not for dlopen";
-    if (!starting && loader_refuses_stack(file))
+    if (!starting && !process->executable_stack && loader_refuses_stack(file))
         return "built for an executable stack, which dlopen refuses since glibc 2.41";
     return NULL;
 }
@@ -282,5 +283,5 @@ struct object *loader_loadable(struct machine *machine, const struct process *pr
 
     if (!object)
         object = loader_find(machine, process, &common, true, name);
-    return object && !loader_obstacle(machine, object, false) ? object : NULL;
+    return object && !loader_obstacle(machine, process, object, false) ? object : NULL;
 }

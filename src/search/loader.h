@@ -44,7 +44,8 @@ struct object *loader_find(struct machine *machine, const struct process *proces
  * Why glibc would not load a file that it finds, to follow "is"; or NULL. It refuses more to
  * dlopen than to an executable that is `starting`.
  */
-const char *loader_obstacle(struct machine *machine, const struct object *file, bool starting);
+const char *loader_obstacle(struct machine *machine, const struct process *process,
+                            const struct object *file, bool starting);
 
 /* Whether that obstacle is the file's wish for an executable stack. */
 bool loader_refuses_stack(const struct object *file);

@@ -31,15 +31,27 @@ static const char *start_of_text(const char *text, size_t size)
     return text_after(text, "\xef\xbb\xbf") ? text + 3 : text;
 }
 
+/* Whether the marker compares `variable` in a way that `ours` fails. */
+static bool rules_out(const char *marker, const char *variable, const char *ours)
+{
+    const char *test = strstr(marker, variable);
+
+    if (!test)
+        return false;
+    test += strlen(variable);
+    test += strspn(test, " ");
+    if (!text_after(test, "!="))
+        return !text_after(test, "not") && !strcasestr(marker, ours);
+    return strncasecmp(test + strspn(test, "!= \"'"), ours, strlen(ours)) == 0 &&
+           !strstr(marker, " or ");
+}
+
 /* Markers are not evaluated. This knows the usual ways of naming another platform alone. */
 static bool is_for_another_platform(const char *marker)
 {
-    if (strstr(marker, "!="))
-        return false;
-    if (strstr(marker, "platform_machine") && !strstr(marker, ELF_ARCH))
-        return true;
-    return (strstr(marker, "sys_platform") || strstr(marker, "platform_system")) &&
-           !strcasestr(marker, "linux");
+    return rules_out(marker, "platform_machine", ELF_ARCH) ||
+           rules_out(marker, "sys_platform", "linux") ||
+           rules_out(marker, "platform_system", "linux");
 }
 
 /* The version after an operator, or NULL. */

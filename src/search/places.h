@@ -24,7 +24,7 @@ enum tier {
 /* The tiers that belong to the program or that the user has selected, as a set. */
 #define TIERS_SELECTED                                                                             \
     (1U << TIER_GIVEN | 1U << TIER_CALLER | 1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON |          \
-     1U << TIER_CONDA | 1U << TIER_LOADER | 1U << TIER_VARIABLE)
+     1U << TIER_CONDA | 1U << TIER_STORE | 1U << TIER_LOADER | 1U << TIER_VARIABLE)
 
 struct query {
     const struct libname *name;

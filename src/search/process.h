@@ -14,6 +14,8 @@ struct process {
     /* Directories that hold libraries for now, but that glibc will not search when it matters. */
     struct vec passing_dirs;
 
+    bool executable_stack;
+
     struct vec loaded; /* struct object */
     /* Whether `loaded` is all there is, so that an import which nothing defines is an error. */
     bool fully_known;

@@ -29,6 +29,8 @@ everywhere() {
 
 # The levels came with glibc 2.33, but RHEL 8's 2.28 has them too.
 need_levels() {
+    program asks --link -Wl,--require-defined=__x86_get_cpuid_feature_leaf 2>/dev/null ||
+        skip "this glibc does not tell which levels it uses"
     everywhere probe/glibc-hwcaps/x86-64-v3
     sandbox LD_LIBRARY_PATH="$T/probe" "$OPENER" open libfoo.so.1 || skip "this glibc or processor has no x86-64-v3"
 }

@@ -76,9 +76,10 @@ cuda_program() {
     prints "libc.so.6: /"
 }
 
-@test "an exec of an open file" {
+@test "an exec of an open file is left alone, since its name may lead to another by then" {
     needs_native_tools
-    served run "$STARTER" fexecve bin/app
+    alike "$STARTER" fexecve bin/app
+    prints "status 127"
 }
 
 @test "scripts, shells and launchers" {

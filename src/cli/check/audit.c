@@ -141,6 +141,30 @@ static void audit_shadow(const struct audit *a)
     ways_add_shim(a->findings, observation, a->subject->plan, true);
 }
 
+/* It loads, and fails only when it is used. */
+static void audit_ceiling(const struct audit *a, const struct libname *name)
+{
+    const char *limit = installer_ceiling(a->machine, name->library, SOME_GPU);
+
+    if (!limit || version_compare(provenance_version(a->machine, a->taken), limit) < 0)
+        return;
+
+    struct observation *observation =
+        warn(a, "driver",
+             text_format(a->machine->arena, "%s no longer supports this GPU; releases before %s do",
+                         versioned(a->machine, a->taken), limit));
+    struct wanted wanted = {name, provenance_generation(a->machine, a->taken), .found = a->taken};
+    struct remedy remedy = {REMEDY_FETCH, name->soname};
+
+    /* The copy that is there would still be found first. */
+    if (installer_plan(a->machine, a->s->process, &wanted, &remedy.installer, &remedy.fetch) &&
+        environment_site_of(a->machine->arena, a->taken->path)) {
+        remedy.fetch.aside = NULL;
+        remedy.fetch.in_place = true;
+        findings_advise_one(a->findings, observation, remedy);
+    }
+}
+
 /* One process holds one copy of a soname, so the module that comes second gets the other's. */
 static void audit_conflict(const struct audit *a)
 {
@@ -323,8 +347,10 @@ void audit_subject(struct findings *findings, struct unit *unit, const struct su
             too_new = audit_generation(findings, unit, subject, subject->plan, edge, a.taken);
         if (!module || edge->assumed || a.taken->loaded || strchr(edge->name, '/'))
             continue;
-        if (library && !library->driver)
+        if (library && !library->driver) {
             audit_shadow(&a);
+            audit_ceiling(&a, object_name(machine, a.taken));
+        }
         if (!subject->opening && (library || subject->named))
             audit_conflict(&a);
     }

@@ -4,15 +4,17 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/check/scripts.h"
 #include "cli/context.h"
 #include "cli/output.h"
-#include "elf/script.h"
 #include "search/environment.h"
 
 struct walker {
     struct cli *cli;
     struct files *files;
     struct map skipped_suffixes;
+    const char *top;
+    struct vec earlier_sites; /* whose Python packages hide those of `top` */
 };
 
 struct object *files_open(struct cli *cli, const char *path)
@@ -56,6 +58,15 @@ static bool is_program(struct arena *arena, const char *path)
     return fs_stat(arena, path, &status) && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR);
 }
 
+static bool is_hidden(struct walker *w, struct arena *arena, const char *dir, const char *name)
+{
+    if (dir == w->top)
+        vec_each(const char, site, &w->earlier_sites)
+            if (fs_exists(arena, text_format(arena, "%s/%s/__init__.py", site, name)))
+                return true;
+    return false;
+}
+
 /* Links to directories are not followed, so the walk ends. */
 static void walk(struct walker *w, const char *dir)
 {
@@ -85,15 +96,17 @@ static void walk(struct walker *w, const char *dir)
             vec_push(lasting, &w->files->found, path_join(lasting, dir, name));
     vec_sort(&dirs);
     vec_each(const char, name, &dirs)
-        walk(w, path_join(&arena, dir, name));
+        if (!is_hidden(w, &arena, dir, name))
+            walk(w, path_join(&arena, dir, name));
     arena_free(&arena);
 }
 
-static void add_directory(struct cli *cli, struct files *files, const char *path)
+static void add_directory(struct cli *cli, struct files *files, const char *path,
+                          struct vec earlier_sites)
 {
     const struct vec *suffixes = machine_places(cli->machine, "data");
-    struct walker w = {cli, files, {0}};
     char *dir = text_copy(cli->arena, fs_tidy(cli->arena, fs_absolute(cli->arena, path)));
+    struct walker w = {cli, files, .top = dir, .earlier_sites = earlier_sites};
 
     for (size_t end = strlen(dir); end > 1 && dir[end - 1] == '/';)
         dir[--end] = '\0';
@@ -108,8 +121,32 @@ static void add_environment_dir(struct cli *cli, struct files *files, const char
         if (fs_same(cli->arena, earlier, dir) || path_below(dir, earlier))
             return;
     if (fs_list(&cli->machine->fs, dir)->n) {
+        add_directory(cli, files, dir, *cli->arguments ? (struct vec){0} : files->roots);
         vec_push(cli->arena, &files->roots, text_copy(cli->arena, dir));
-        add_directory(cli, files, dir);
+    }
+}
+
+static bool links_cuda(struct machine *machine, struct object *file)
+{
+    vec_each(const char, name, &file->elf->needed)
+        if (catalog_name(&machine->catalog, name)->library)
+            return !object_name(machine, file)->library;
+    return false;
+}
+
+/* Its programs, and the libraries for CUDA that Python code may open by path. */
+static void add_conda(struct cli *cli, struct files *files, const char *prefix)
+{
+    struct vec paths = {0};
+
+    add_environment_dir(cli, files, path_join(cli->arena, prefix, "bin"));
+    vec_add(cli->arena, &files->sites, prefix);
+    fs_glob(&(struct fs){cli->arena}, prefix, "lib/*.so", &paths);
+    vec_each(const char, path, &paths) {
+        struct object *file = machine_sound_object(cli->machine, path);
+
+        if (file && links_cuda(cli->machine, file))
+            vec_push(cli->arena, &files->found, path);
     }
 }
 
@@ -124,119 +161,7 @@ void files_add_environment(struct cli *cli, struct files *files)
     vec_each(const struct site, site, &sites)
         add_environment_dir(cli, files, site->path);
     if (condas.n)
-        add_environment_dir(cli, files, path_join(cli->arena, condas.at[0], "bin"));
-}
-
-static struct script_line read_script(struct cli *cli, const char *path)
-{
-    struct script_line line = script_at(cli->arena, path);
-
-    if (!line.interpreter || !streq(path_base(line.interpreter), "env"))
-        return line;
-
-    struct vec words = text_split(cli->arena, line.argument, " \t\r");
-
-    vec_each(const char, word, &words)
-        if (*word && *word != '-' && !strchr(word, '='))
-            return (struct script_line){word, ""};
-    return line;
-}
-
-/* Where a word of a shell script may lead: a path, or one below a variable or the script itself. */
-static struct vec paths_for_word(struct cli *cli, const char *script, const char *word,
-                                 bool is_command)
-{
-    struct arena *arena = cli->arena;
-    const char *slash = strchr(word, '/'), *dir = path_dir(arena, context_resolved(cli, script));
-    struct vec paths = {0};
-
-    if (!slash)
-        return vec_of(arena, is_command ? context_which(cli, word) : NULL);
-    if (*word == '/')
-        vec_push(arena, &paths, word);
-
-    /* A variable in the path stands for any name. */
-    struct vec parts = text_split(arena, slash + 1, "/");
-
-    for (size_t i = 0; i < parts.n; i++) {
-        char *dollar = strchr(parts.at[i], '$');
-
-        if (dollar)
-            parts.at[i] = text_format(arena, "%.*s*", (int)(dollar - (char *)parts.at[i]),
-                                      (char *)parts.at[i]);
-    }
-
-    const char *pattern = text_join(arena, &parts, "/");
-
-    if (!strchr(path_base(pattern), '*')) {
-        fs_glob(&cli->machine->fs, dir, pattern, &paths);
-        fs_glob(&cli->machine->fs, path_dir(arena, dir), pattern, &paths);
-        if (*word == '/')
-            fs_glob(&cli->machine->fs, "/", pattern, &paths);
-    }
-    return paths;
-}
-
-/* The script is not run, so this goes by the words in it. Returns how many programs it found. */
-static size_t add_started(struct cli *cli, struct files *files, const char *script)
-{
-    enum {
-        LARGEST = 1 << 20
-    };
-    size_t before = files->named.n;
-    struct fs_file text;
-    struct vec lines = fs_read(cli->arena, script, LARGEST, &text)
-                           ? text_split(cli->arena, text.data, "\n")
-                           : (struct vec){0};
-
-    vec_each(const char, line, &lines) {
-        struct vec words = line[strspn(line, " \t")] == '#'
-                               ? (struct vec){0}
-                               : text_split(cli->arena, line, " \t\r\"'`();&|=<>");
-        bool is_command = true;
-
-        vec_each(const char, word, &words) {
-            struct vec paths =
-                *word ? paths_for_word(cli, script, word, is_command) : (struct vec){0};
-
-            is_command = *word ? streq(word, "exec") : is_command;
-            vec_each(const char, path, &paths) {
-                const struct object *file = machine_sound_object(cli->machine, path);
-
-                if (file && file->elf->executable && text_after(path_base(path), "python")) {
-                    context_set_python(cli, path);
-                    files_add_environment(cli, files);
-                }
-                if (file && file->elf->executable)
-                    vec_add(cli->arena, &files->named, text_copy(cli->arena, path));
-            }
-        }
-    }
-    return files->named.n - before;
-}
-
-/* Returns false if it is no script. */
-static bool add_script(struct cli *cli, struct files *files, const char *path)
-{
-    const char *interpreter = read_script(cli, path).interpreter;
-    const char *found = interpreter ? context_which(cli, interpreter) : NULL;
-
-    if (interpreter ? text_after(path_base(interpreter), "python") != NULL
-                    : text_ends(path, ".py")) {
-        if (interpreter && *interpreter == '/')
-            context_set_python(cli, interpreter);
-        files_add_environment(cli, files);
-        return true;
-    }
-    if (!found || !machine_sound_object(cli->machine, found))
-        return false;
-    if (!add_started(cli, files, path))
-        output_error(cli,
-                     "%s is a script, and names no program that could be found; only its "
-                     "interpreter is checked",
-                     text_printable(cli->arena, path));
-    vec_add(cli->arena, &files->named, found);
-    return true;
+        add_conda(cli, files, text_copy(cli->arena, condas.at[0]));
 }
 
 bool files_add(struct cli *cli, struct files *files, const char *path)
@@ -250,7 +175,7 @@ bool files_add(struct cli *cli, struct files *files, const char *path)
             output_failure(cli, path, errno);
             return false;
         }
-        add_directory(cli, files, path);
+        add_directory(cli, files, path, (struct vec){0});
         return true;
     }
     path = command && !strchr(path, '/') ? command : path;
@@ -259,7 +184,7 @@ bool files_add(struct cli *cli, struct files *files, const char *path)
     const struct object *file = machine_object(cli->machine, absolute);
 
     if (file && (file->status == ELF_NOT_ELF || file->status == ELF_EMPTY) &&
-        add_script(cli, files, absolute))
+        scripts_add(cli, files, absolute))
         return true;
     if (!files_open(cli, path))
         return false;

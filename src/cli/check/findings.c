@@ -143,13 +143,31 @@ static void add_finding(struct findings *findings, struct map *by_cause, enum se
         vec_push(arena, &finding->chains, &observation->chain);
 }
 
+/* What one environment cannot hold beside an earlier fetch goes into the store. */
+static bool make_room(struct findings *findings, struct remedy *remedy)
+{
+    struct machine *machine = findings->cli->machine;
+
+    vec_each(const struct remedy, earlier, &findings->remedies)
+        if (earlier->kind == REMEDY_FETCH &&
+            installer_clash(machine->arena, &remedy->installer, &remedy->fetch, &earlier->fetch))
+            return installer_set_aside(machine, &remedy->installer, &remedy->fetch);
+    return remedy->installer.conda || remedy->fetch.requirement;
+}
+
 static void add_remedies(struct findings *findings, const struct group *group,
                          const struct observation *observation)
 {
-    vec_each(const struct remedy, remedy, &observation->remedies)
-        if ((!group->beyond_help || observation->beyond_help) &&
-            !vec_holds(&findings->remedies, remedy))
-            vec_push(findings->cli->arena, &findings->remedies, remedy);
+    struct arena *arena = findings->cli->arena;
+
+    vec_each(struct remedy, remedy, &observation->remedies) {
+        if ((group->beyond_help && !observation->beyond_help) ||
+            vec_holds(&findings->remedies, remedy) ||
+            (remedy->kind == REMEDY_FETCH && !make_room(findings, remedy)))
+            continue;
+        remedy->fetch.aside = text_copy(arena, remedy->fetch.aside);
+        vec_push(arena, &findings->remedies, remedy);
+    }
 }
 
 static void note_verdict(struct arena *arena, struct group *group, enum severity severity,

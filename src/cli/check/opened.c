@@ -140,16 +140,18 @@ static void add_mentioned(struct cli *cli, const struct mentions *mentions, stru
 
 /* A library that is linked in statically has its functions' names there too. */
 static bool names_functions(struct cli *cli, const struct mentions *mentions,
-                            const struct opening *opening)
+                            const struct declarations *declared, const struct opening *opening)
 {
     const struct library *library = opening->library;
     size_t count = mentions_count(mentions, library);
+    bool linked_in = count && !vec_has(&mentions->composed, library->stem) &&
+                     builtin_flag(cli->machine->arena, library->section, "static");
 
+    if (linked_in && opening->grounds == GROUNDS_DECLARED && vec_holds(&declared->extras, library))
+        return false;
     if (count && (opening->grounds & (GROUNDS_DECLARED | GROUNDS_NEEDED)))
         return true;
-    return count >= MANY_FUNCTIONS && !library->driver &&
-           (opening->grounds || vec_has(&mentions->composed, library->stem) ||
-            !builtin_flag(cli->machine->arena, library->section, "static"));
+    return count >= MANY_FUNCTIONS && !library->driver && (opening->grounds || !linked_in);
 }
 
 static bool is_cudashim(const struct object *file)
@@ -182,7 +184,7 @@ struct vec opened_by_file(struct cli *cli, struct object *file, struct package *
         struct opening opening = begin(cli, &declared, library);
 
         add_mentioned(cli, mentions, &opening);
-        if (names_functions(cli, mentions, &opening))
+        if (names_functions(cli, mentions, &declared, &opening))
             opening.grounds |= GROUNDS_FUNCTIONS;
         if (!(opening.grounds & (GROUNDS_LINK_NAME | GROUNDS_SONAME | GROUNDS_FUNCTIONS)))
             continue;

@@ -134,9 +134,14 @@ static void print_optional(struct cli *cli, const struct findings *findings)
 {
     struct vec names = {0};
 
-    vec_each(const struct finding, finding, &findings->list)
-        if (finding->severity == SEVERITY_OPTIONAL && names.n <= NAMES_SHOWN)
+    vec_each(const struct finding, finding, &findings->list) {
+        if (streq(finding->cause.kind, "linker"))
+            output_line(cli, COLOUR_DIM, LABEL_WIDTH, "optional", finding->cause.text);
+        else if (finding->severity == SEVERITY_OPTIONAL && names.n <= NAMES_SHOWN)
             vec_add(cli->arena, &names, path_base(finding->cause.name));
+    }
+    if (!names.n)
+        return;
 
     bool more = names.n > NAMES_SHOWN;
 

@@ -2,6 +2,19 @@
 
 #include "base/text.h"
 
+/* Whether the number at `digits`, after the text from `begin` to `end`, is as in conv3d or fp16. */
+static bool is_measure(const char *begin, const char *end, const char *digits)
+{
+    const char *after = digits + strspn(digits, DIGITS);
+
+    while (end > begin && is_digit(end[-1]))
+        end--;
+    return after > digits &&
+           ((*after == 'd' && strchr("._/", after[1])) ||
+            (end - begin >= 3 && (text_after(end - 2, "fp") || text_after(end - 2, "bf") ||
+                                  text_after(end - 3, "int"))));
+}
+
 const char *relevance_variant_key(struct arena *arena, const struct package *package,
                                   const char *path)
 {
@@ -11,7 +24,8 @@ const char *relevance_variant_key(struct arena *arena, const struct package *pac
     /* Outside a package, only a number after "cu" in the same name is taken for a version. */
     for (const char *c = end; *c; c++) {
         in_version = package || (*c != '/' && (in_version || text_after(c, "cu")));
-        if (in_version && (is_digit(*c) || (*c == '.' && is_digit(c[1]))))
+        if (in_version && (is_digit(*c) || (*c == '.' && is_digit(c[1]))) &&
+            !is_measure(key, end, c))
             any = true;
         else
             *end++ = *c;
@@ -68,7 +82,9 @@ static bool opening_matters(const struct unit *unit)
     if (unit->dispensable || unit->group->nvidias)
         return false;
     if (unit->addon)
-        return firm && (unit->outcome == OUTCOME_RESCUED || (unit->named && unit->has_candidate));
+        return firm &&
+               (unit->outcome == OUTCOME_RESCUED ? unit->named || !unit->group->cuda_works_unaided
+                                                 : unit->named && unit->has_candidate);
     return firm || ((unit->grounds & (GROUNDS_SONAME | GROUNDS_DECLARED)) &&
                     !unit->group->cuda_works_unaided);
 }

@@ -33,6 +33,12 @@ static bool has_pip(struct cli *cli, const struct process *process)
 }
 
 #define PIP_INSTALL "install --no-compile --no-user --no-warn-conflicts"
+/* Links would tie the store to uv's cache. */
+#define UV_INSTALL "pip install --link-mode copy"
+/* "-m pip" would run a pip.py in the working directory. */
+#define RUN_PIP                                                                                    \
+    "import sys; sys.path = [p for p in sys.path if p]; import runpy; runpy.run_module('pip', "    \
+    "run_name='__main__', alter_sys=True)"
 
 struct vec pip_find(struct cli *cli)
 {
@@ -40,10 +46,14 @@ struct vec pip_find(struct cli *cli)
     struct installer installer = installer_of(cli->machine, &process);
     const char *uv = context_which(cli, "uv"), *pip = context_which(cli, "pip3");
 
-    if (installer.python && has_pip(cli, &process) && !(uv && installer.kind == INSTALLER_UV))
-        return words(cli, installer.python, "-m pip " PIP_INSTALL);
+    if (installer.python && has_pip(cli, &process) && !(uv && installer.kind == INSTALLER_UV)) {
+        struct vec list = words(cli, installer.python, "-c CODE " PIP_INSTALL);
+
+        list.at[2] = RUN_PIP;
+        return list;
+    }
     if (uv) {
-        struct vec list = words(cli, uv, installer.python ? "pip install --python" : "pip install");
+        struct vec list = words(cli, uv, installer.python ? UV_INSTALL " --python" : UV_INSTALL);
 
         if (installer.python)
             vec_push(cli->arena, &list, text_copy(cli->arena, installer.python));
@@ -70,12 +80,14 @@ static _Noreturn void become_installer(char **argv, const char *scratch)
     dup2(STDERR_FILENO, STDOUT_FILENO);
     /* On the store's file system, so that pip moves the files rather than copies them. */
     setenv("TMPDIR", scratch, true);
-    /* The first would forbid even an install elsewhere; the last keeps a pip.py here from running.
-     */
+    /* These are about the environment, which is not being changed. */
+    unsetenv("PIP_CONSTRAINT");
+    unsetenv("UV_CONSTRAINT");
+    unsetenv("PIP_PREFIX");
+    unsetenv("PIP_ROOT");
     setenv("PIP_REQUIRE_VIRTUALENV", "0", true);
     setenv("PIP_ROOT_USER_ACTION", "ignore", true);
     setenv("PIP_DISABLE_PIP_VERSION_CHECK", "1", true);
-    setenv("PYTHONSAFEPATH", "1", true);
     execv(argv[0], argv);
     perror(argv[0]);
     _exit(EXIT_BROKEN);

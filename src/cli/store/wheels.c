@@ -53,6 +53,14 @@ static int remove_tree(const char *path)
     return nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ? 0 : errno;
 }
 
+/* An installer may copy the modes of its cache, which was filled under another umask. */
+static int make_readable(const char *path, const struct stat *status, int kind,
+                         struct FTW *position)
+{
+    (void)position;
+    return kind == FTW_SL ? 0 : chmod(path, status->st_mode & S_IXUSR ? 0755 : 0644);
+}
+
 /* Waits for other runs, and clears what an interrupted one has left. Returns a descriptor, or -1.
  */
 static int lock(struct cli *cli, const char *wheels)
@@ -90,10 +98,13 @@ static bool holds(struct cli *cli, const char *dir, const char *soname)
                files = {0};
 
     vec_each(const char, lib, &dirs)
-        fs_glob(&machine.fs, lib, text_format(cli->arena, "%s*", soname), &files);
-    vec_each(const char, file, &files)
-        if (machine_sound_object(&machine, file))
+        fs_glob(&machine.fs, lib, text_format(cli->arena, "%s.so*", name->stem), &files);
+    vec_each(const char, path, &files) {
+        const struct object *file = machine_sound_object(&machine, path);
+
+        if (file && (text_after(path_base(path), soname) || object_has_soname(file, soname)))
             return true;
+    }
     return false;
 }
 
@@ -105,6 +116,8 @@ static int publish(struct cli *cli, const char *work, const char *target, const 
     int error = entry_write(cli, target,
                             &(struct entry){.name = MARK, .alias = {text, strlen(text)}}, true);
 
+    if (!error && nftw(target, make_readable, 16, FTW_PHYS) != 0)
+        error = errno;
     if (!error && rename(dir, path_join(cli->arena, work, "old")) != 0 && errno != ENOENT)
         error = errno;
     return error || rename(target, dir) == 0 ? error : errno;
@@ -212,8 +225,12 @@ bool wheels_remove(struct cli *cli, const char *store)
         const char *link =
             searched ? path_join(cli->arena, wheels_of(cli, searched), path_base(dir)) : dir;
         const char *target = fs_readlink(cli->arena, link);
+        const char *elsewhere = fs_readlink(cli->arena, dir);
 
-        if (target && streq(target, dir))
+        if (elsewhere)
+            output_error(cli, "the files of %s stay; to remove them, name their store with --store",
+                         text_printable(cli->arena, elsewhere));
+        else if (target && streq(target, dir))
             unlink(link);
         /* It disappears whole, as it came. */
         if (!error && (error = rename(dir, work) == 0 ? remove_tree(work) : errno))
