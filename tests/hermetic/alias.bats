@@ -199,3 +199,62 @@ SETS_ATTRIBUTES='int sprintf(char *, const char *, ...);
     loads libcufft.so.11 /usr/local/cuda/lib64/libcufft.so.11
     loads libcublas.so.12 /usr/local/cuda/lib64/libcublas.so.13
 }
+
+@test "between majors that the table has not compared, the guards of those that it has are inferred" {
+    library "$CUDA/libcudart.so.14" --exports cudaMemAdvise
+    rules <<<$'[libcudart.so.12]\nuse = libcudart.so.14'
+    STATUS=127 try open libcudart.so.12 call cudaMalloc call cudaMemAdvise
+    prints "cudaMalloc: /usr/local/cuda/lib64/libcudart.so.14"
+    logs unchecked
+    stopped_at_guard
+}
+
+@test "so are its refusals of a value, and its never" {
+    cublaslt "$CUDA/libcublasLt.so.14"
+    cublaslt old/libcublasLt.so.11
+    library module.so --needs old/libcublasLt.so.11 --code "int cublasLtMatmulPreferenceSetAttribute(int *, int);
+        ${SETS_ATTRIBUTES/SET/cublasLtMatmulPreferenceSetAttribute}"
+    library "$CUDA/libcudnn.so.10"
+    rules <<<$'[libcublasLt.so.11]\nuse = libcublasLt.so.14\n[libcudnn.so.8]\nuse = libcudnn.so.10'
+    try open "$T/module.so" call test open libcudnn.so.8
+    prints "test: 0/12 15/-1 0/14 " "libcudnn.so.8 failed"
+    logs "incompatible ABI"
+}
+
+@test "a target that has the caller's symbol version gets an alias for its guards alone" {
+    cudart --version libcudart.so.12
+    library module.so --needs old/libcudart.so.12 --imports cudaMalloc
+    STATUS=127 try open "$T/module.so" call call_cudaMalloc call cudaMemAdvise
+    prints "call_cudaMalloc: $NEW"
+    stopped_at_guard
+}
+
+@test "an import without a version of a changed or removed function refuses the load too" {
+    cudart
+    library plain/libcudart.so.12 --version none --exports cudaMemAdvise,cudaThreadExit
+    for function in cudaMemAdvise cudaThreadExit; do
+        library module.so --needs plain/libcudart.so.12 --imports "cudaMalloc,$function"
+        try open "$T/module.so"
+        refuses "$T/module.so"
+        logs "$function, which module.so imports"
+    done
+    library module.so --needs plain/libcudart.so.12 --imports cudaMalloc
+    try open "$T/module.so" call call_cudaMalloc
+    prints "call_cudaMalloc: $NEW"
+}
+
+@test "nor does such an import reach a changed function through an alias that is loaded already" {
+    cudart
+    library plain/libcudart.so.12 --version none --exports cudaMemAdvise
+    library module.so --needs plain/libcudart.so.12 --imports cudaMemAdvise
+    run --separate-stderr shimmed sh -c '"$@"; exit 0' - "$OPENER" open libcudart.so.12 open "$T/module.so" call call_cudaMemAdvise
+    loads libcudart.so.12 alias
+    [[ $output != *"cudaMemAdvise: /"* ]]
+    logs cudaMemAdvise
+}
+
+@test "cudaGetDriverEntryPoint, whose prototype is the same in 12 and 13, is guarded" {
+    cudart --exports cudaGetDriverEntryPoint
+    STATUS=127 try open libcudart.so.12 call cudaGetDriverEntryPoint
+    logs "cudaGetDriverEntryPoint of libcudart.so.12 was called"
+}

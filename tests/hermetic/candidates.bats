@@ -121,3 +121,39 @@ poke() {
     [[ $status == 0 && ${#stderr_lines[@]} == 1 ]]
     logs 'a\x0acudashim: forged\x1b[2J'
 }
+
+@test "a compat driver lifts nothing on a desktop GPU" {
+    library "$CUDA/libcublas.so.13"
+    library compat/libcuda.so.580.65.06 --soname libcuda.so.1
+    ln -s libcuda.so.580.65.06 compat/libcuda.so.1
+    kernel_driver 535.183.01 0x2204
+    echo 0x030000 >"$ROOT/sys/bus/pci/drivers/nvidia/0000:2204/class"
+    try LD_LIBRARY_PATH="$T/compat" open libcublas.so.12
+    refuses libcublas.so.12
+    logs "needs driver 580"
+    echo 0x030200 >"$ROOT/sys/bus/pci/drivers/nvidia/0000:2204/class"
+    STATUS=0 try LD_LIBRARY_PATH="$T/compat" open libcublas.so.12
+}
+
+@test "a major past the catalog needs at least what the last one does" {
+    library "$CUDA/libcublas.so.14"
+    kernel_driver 535.183.01
+    try open libcublas.so
+    refuses libcublas.so
+    kernel_driver 595.45.04
+    try open libcublas.so
+    loads libcublas.so /usr/local/cuda/lib64/libcublas.so.14
+    kernel_driver 595.45.04 0x1db4
+    try open libcublas.so
+    refuses libcublas.so
+}
+
+@test "a library that asks for an executable stack loses exactly where glibc refuses it" {
+    library bad/libcufft.so.11 --link -Wl,-z,execstack
+    if sandbox "$OPENER" open "$T/bad/libcufft.so.11"; then
+        try CUDASHIM_SEARCH="$T/bad" open libcufft.so.11
+        loads libcufft.so.11 "$T/bad/libcufft.so.11"
+    else
+        passes_over "executable stack"
+    fi
+}

@@ -237,3 +237,36 @@ cublas() {
     logs "lacks cudaGetDeviceProperties_v2" nvidia-cuda-runtime-cu12
     [[ $stderr != *"use ="* ]]
 }
+
+@test "a sibling that a rule takes from outside the catalog crashes nothing" {
+    library "$CUDA/libcublas.so.12"
+    library site/libsiteLt.so.1 --exports cublasLtCreate,cublasLtMatmul,cublasLtGetVersion
+    library sdk/libcublasLt.so.12
+    library module.so --needs sdk/libcublasLt.so.12 --needs "$CUDA/libcublas.so.12" --imports cublasLtCreate
+    rules <<<"[libcublasLt.so.12]
+use = $T/site/libsiteLt.so.1"
+    STATUS=0 try open "$T/module.so" call call_cublasLtCreate
+    prints "call_cublasLtCreate: site/libsiteLt.so.1"
+}
+
+@test "a module that an empty entry of the library path leads to is rescued like any other" {
+    library old/libnvJitLink.so.12
+    library "$CUDA/libnvJitLink.so.12" --exports __nvJitLinkAddData_12_4
+    library libmodule.so --needs "$CUDA/libnvJitLink.so.12" --imports __nvJitLinkAddData_12_4
+    try LD_LIBRARY_PATH="$T/old:" open libmodule.so call call___nvJitLinkAddData_12_4
+    prints "12_4: /usr/local/cuda/lib64/libnvJitLink.so.12"
+}
+
+@test "a planned load that fails is reported, leaves glibc's message, and spoils no other rescue" {
+    # No file shows that the block is too large for what glibc keeps in reserve.
+    library "$CUDA/libcufft.so.11" --code '
+        __attribute__((tls_model("initial-exec"))) __thread char block[1 << 20];
+        char *first(void) { return block; }'
+    library "$CUDA/libcurand.so.10"
+    library module.so --needs "$CUDA/libcufft.so.11"
+    UNPREDICTABLE=1 try open libcufft.so.11 open "$T/module.so" open libcurand.so.10
+    prints "libcufft.so.11 failed: libcufft.so.11: cannot open" "module.so failed: libcufft.so.11: cannot open"
+    logs "libcufft.so.11 not rescued: /usr/local/cuda/lib64/libcufft.so.11: cannot allocate memory in static TLS"
+    [[ $stderr != *"libcufft.so.11 -> "* ]]
+    loads libcurand.so.10 /usr/local/cuda/lib64/libcurand.so.10
+}

@@ -8,12 +8,16 @@ setup() {
     standin_setup
 }
 
-# alike [NAME=VALUE...] CMD...: the output, errors and status are the same with the shim.
+# alike [NAME=VALUE...] CMD...: the output, errors and status are the same with the shim, in
+# each of $WAYS.
+WAYS=(preloaded enabled both)
 alike() {
-    local without with
+    local without with WAY
     without=$(sandbox OPENER_ERRNO=1 "$@" 2>&1 || echo "status $?")
-    with=$(shimmed OPENER_ERRNO=1 "$@" 2>&1 || echo "status $?")
-    diff <(echo "$without") <(echo "$with")
+    for WAY in "${WAYS[@]}"; do
+        with=$(served OPENER_ERRNO=1 "$@" 2>&1 || echo "status $?")
+        diff --label absent --label "$WAY" -u <(echo "$without") <(echo "$with")
+    done
     output=$without
 }
 
@@ -44,6 +48,16 @@ alike() {
     prints "libown.so failed"
 }
 
+@test "the caller's RUNPATH leads to the variant for this processor" {
+    opener app --runpath "$T/lib"
+    library lib/libown.so
+    for variant in tls glibc-hwcaps/x86-64-v2; do
+        mkdir -p "lib/$variant" && cp lib/libown.so "lib/$variant"
+        alike "$T/app" open libown.so
+        rm -r "lib/${variant:?}"
+    done
+}
+
 @test "odd requests get glibc's own answer" {
     mkdir dir && echo text >text.so
     alike "$OPENER" open "" open . open / open dir/ open ./text.so open "a:b" open "$(printf 'x%.0s' {1..5000})" \
@@ -69,7 +83,7 @@ alike() {
     callers=("" run rpath plain heir)
     paths=("" "$T/w/b" "$T/w/c:$T/w/a" "w/a" ":$T/w/missing")
     mkdir -p "$ROOT/etc" && echo "$T/w/cached" >"$ROOT/etc/ld.so.conf"
-    worked=0
+    worked=0 WAYS=(preloaded enabled)
 
     for ((layout = 0; layout < ${LAYOUTS:-8}; layout++)); do
         rm -rf w
@@ -98,4 +112,37 @@ alike() {
         done
     done
     ((worked > 50))
+}
+
+# The shim reads the loader's lists from an indirect function's resolver, and relies on this.
+@test "dlsym holds the loader's lock while it runs a resolver" {
+    library other.so
+    library locked.so --link -D_GNU_SOURCE --link -ldl --link -pthread --code '
+        #include <dlfcn.h>
+        #include <pthread.h>
+        #include <semaphore.h>
+        static sem_t go, going;
+        static _Atomic int loaded, loaded_meanwhile = -1;
+        static void *rival(void *unused) {
+            sem_wait(&go), sem_post(&going);
+            loaded = dlopen("./other.so", RTLD_NOW) != NULL;
+            return unused;
+        }
+        static void *resolve(void) {
+            sem_post(&go), sem_wait(&going);
+            usleep(300000);
+            loaded_meanwhile = loaded;
+            return rival;
+        }
+        __attribute__((ifunc("resolve"))) void indirect(void);
+        const char *test(void) {
+            pthread_t thread;
+            sem_init(&go, 0, 0), sem_init(&going, 0, 0);
+            pthread_create(&thread, NULL, rival, NULL);
+            if (!dlsym(RTLD_DEFAULT, "indirect")) return dlerror();
+            pthread_join(thread, NULL);
+            return !loaded ? "never loaded" : loaded_meanwhile ? "not held" : "held";
+        }'
+    WAY=absent try mode global open "$T/locked.so" call test
+    prints "test: held"
 }

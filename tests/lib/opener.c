@@ -2,11 +2,16 @@
  * Loads libraries as its arguments say, and prints what happens. Built with -DAS_LIBRARY it is
  * instead a library through which `via` makes the calls, so that they have another caller.
  *
- *   open NAME           dlopen; prints "NAME: FILE", or "NAME failed: MESSAGE"
- *   mode FLAG[,FLAG...] for later opens: lazy, now (the default), global, noload, nodelete,
- * deepbind via                 later opens go through the library opened last call SYMBOL dlsym in
- * the library opened last; prints "SYMBOL: RESULT" vcall SYMBOL VERSION, gcall SYMBOL   the same
- * with dlvsym, and with RTLD_DEFAULT close               dlclose sh COMMAND          system()
+ * - open NAME: dlopen; prints "NAME: FILE", or "NAME failed: MESSAGE"
+ * - load SHIM NAME: the same with that shim's cudashim_load
+ * - enable SHIM: calls that shim's cudashim_enable, as $OPENER_ENABLE does before the first word
+ * - mode FLAG[,FLAG...]: for later opens: lazy, now (the default), global, noload, nodelete or
+ *   deepbind
+ * - via: later opens go through the library opened last
+ * - call SYMBOL: dlsym in the library opened last; prints "SYMBOL: RESULT"
+ * - vcall SYMBOL VERSION, gcall SYMBOL: the same with dlvsym, and with RTLD_DEFAULT
+ * - close: dlclose
+ * - sh COMMAND: system()
  *
  * Exits with 1 if the last open failed.
  */
@@ -60,6 +65,37 @@ static void call(const char *symbol, void *address)
     printf("%s: %s\n", symbol, address ? ((const char *(*)(void))address)() : "absent");
 }
 
+static void *entry_point(const char *shim, const char *symbol)
+{
+    void *handle = dlopen(shim, RTLD_NOW), *function = handle ? dlsym(handle, symbol) : NULL;
+
+    if (!function) {
+        puts(dlerror());
+        exit(2);
+    }
+    return function;
+}
+
+static void enable(const char *shim)
+{
+    if (shim)
+        ((void (*)(void))entry_point(shim, "cudashim_enable"))();
+}
+
+static void *load(const char *shim, const char *name, int mode)
+{
+    void *(*function)(const char *, int, char *, size_t) =
+        (void *(*)(const char *, int, char *, size_t))entry_point(shim, "cudashim_load");
+    char message[4096];
+    void *handle = function(name, mode, message, sizeof(message));
+
+    if (handle)
+        report(name, handle);
+    else
+        printf("%s failed: %s\n", name, message);
+    return handle;
+}
+
 int main(int argc, char **argv)
 {
     void *(*open_library)(const char *, int) = opener_open;
@@ -67,6 +103,7 @@ int main(int argc, char **argv)
     int mode = RTLD_NOW, failed = 0;
 
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    enable(getenv("OPENER_ENABLE"));
     for (int i = 1; i < argc; i++) {
         const char *word = argv[i];
 
@@ -75,6 +112,12 @@ int main(int argc, char **argv)
             handle = open_library(argv[++i], mode);
             failed = !handle;
             report(argv[i], handle);
+        } else if (strcmp(word, "load") == 0) {
+            i += 2;
+            handle = load(argv[i - 1], argv[i], mode);
+            failed = !handle;
+        } else if (strcmp(word, "enable") == 0) {
+            enable(argv[++i]);
         } else if (strcmp(word, "mode") == 0) {
             mode = parse_mode(argv[++i]);
         } else if (strcmp(word, "via") == 0) {

@@ -125,6 +125,19 @@ kernel_driver() {
     done
 }
 
+# served [NAME=VALUE...] CMD...
+# Runs an opener in the sandbox, with the shim as $WAY says: preloaded (the default), enabled, both
+# or absent.
+served() {
+    case ${WAY:-preloaded} in
+    preloaded) shimmed "$@" ;;
+    enabled) sandbox OPENER_ENABLE="$SHIM" "$@" ;;
+    both) shimmed OPENER_ENABLE="$SHIM" "$@" ;;
+    absent) sandbox "$@" ;;
+    *) echo "unknown way $WAY" >&2 && return 2 ;;
+    esac
+}
+
 # try [NAME=VALUE...] WORD...
 # Runs $OPENER under the shim, leaving $status, $output and $stderr (the log). $STATUS, if set,
 # is the status expected.
@@ -134,14 +147,22 @@ try() {
         variables+=("$1")
         shift
     done
-    run ${STATUS:+"-$STATUS"} --separate-stderr shimmed "${variables[@]}" "$OPENER" "$@"
+    run --separate-stderr served "${variables[@]}" "$OPENER" "$@"
     # shellcheck disable=SC2154 # Set by run.
     printf 'status %s\n%s\n%s\n' "$status" "$output" "$stderr"
-    [[ $1 != open || -n ${UNPREDICTABLE:-} ]] || same_as_predicted "$2" "${variables[@]}"
+    [[ $status == "${STATUS:-$status}" ]] || { echo "expected status $STATUS" && return 1; }
+    [[ $1 != open || -n ${UNPREDICTABLE:-} || ${WAY:-} == absent ]] ||
+        SOLE_OPEN=$([[ " ${*:3} " == *" open "* ]] || echo yes) same_as_predicted "$2" "${variables[@]}"
+}
+
+# remaps_in TEXT: prints each "NAME -> FILE" of a log or an explanation, sorted.
+remaps_in() {
+    sed -n 's/^\(cudashim:\|rescued\)\? *\([^ ]* -> [^(]*\) (.*/\2/p' <<<"$1" | sort -u
 }
 
 # Every `try` doubles as a test that the command, from files alone, foresees what becomes of its
-# first open: `explain` for any name, and `check` too for a module.
+# first open: `explain` for any name, and `check` too for a module. It must predict exactly the
+# remaps that are logged. Unless $SOLE_OPEN is set, that open is repeated alone to tell which are its.
 # shellcheck disable=SC2154
 same_as_predicted() {
     local explained checked expected=loads line
@@ -153,11 +174,17 @@ same_as_predicted() {
         sandbox "${@:2}" "$CUDASHIM" check "$1" >"$T/checked" 2>&1 || checked=broken
         [[ $checked == "$expected" ]] || { echo "check is wrong:" && cat "$T/checked" && return 1; }
     fi
-    [[ $expected == loads ]] || return 0
-    while read -r line; do
-        line=${line#rescued} && line=${line#"${line%%[! ]*}"}
-        [[ $line != *" -> "* ]] || logs "cudashim: ${line%% (*} (" || return
-    done <<<"$explained"
+
+    local logged predicted
+    logged=$(remaps_in "$stderr") predicted=$(remaps_in "$explained")
+    if [[ $logged != "$predicted" && -z ${SOLE_OPEN:-} ]]; then
+        [[ -z $predicted ]] || while read -r line; do
+            logs "cudashim: $line (" || return
+        done <<<"$predicted"
+        logged=$(remaps_in "$(served "${@:2}" RAN= "$OPENER" open "$1" 2>&1 >/dev/null)")
+    fi
+    [[ $logged == "$predicted" ]] ||
+        { printf 'logged:\n%s\nbut predicted:\n%s\n' "$logged" "$predicted" && return 1; }
 }
 
 cross_compiling() {
@@ -191,6 +218,21 @@ contains() {
 prints() { contains "$output" "$@"; }
 logs() { contains "$stderr" "$@"; }
 silent() { [[ -z $stderr ]]; }
+
+# undisturbed [NAME=VALUE...] WORD...
+# $OPENER's last open succeeds without the shim. From there on it prints the same with the shim, in
+# each way of having that. Leaves the results of the last run.
+undisturbed() {
+    local WAY last expected i UNPREDICTABLE=1
+    for ((i = 1; i < $#; i++)); do
+        [[ ${!i} != open ]] || last=${*:i+1:1}
+    done
+    WAY=absent STATUS=0 try "$@" || return
+    expected=${output##*"$last: "}
+    for WAY in enabled preloaded; do
+        STATUS=0 try "$@" && diff <(echo "$expected") <(echo "${output##*"$last: "}") || return
+    done
+}
 
 # loads NAME FILE: the last run opened NAME, and got FILE.
 loads() {

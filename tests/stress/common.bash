@@ -37,7 +37,8 @@ REMAPS=6 # that those requests make in all
 
 furnish() {
     local cuda=$ROOT$LIBS app=$ROOT$APP name
-    library "$cuda/libcublasLt.so.13" --exports cublasLtMatmulPreferenceSetAttribute
+    library "$cuda/libcublasLt.so.13" \
+        --code 'int cublasLtMatmulPreferenceSetAttribute(void *object, int attribute) { return 0; }'
     library "$cuda/libcublas.so.13" --needs "$cuda/libcublasLt.so.13" --runpath "\$ORIGIN"
     library "$cuda/libcudart.so.13" --exports cudaMemAdvise
     for name in libcufft.so.12 libcurand.so.10 libcusparse.so.12 libcudnn.so.9; do
@@ -129,7 +130,7 @@ host() {
 
 # remapped COUNT [LOG]: the log, by default the last run's, has that many remaps.
 remapped() {
-    [[ $(grep -c '^cudashim: .* -> ' <<<"${2-$stderr}") == "$1" ]]
+    [[ $(grep -c '^\(.*\] \)\?cudashim: .* -> ' <<<"${2-$stderr}") == "$1" ]]
 }
 
 # chain LENGTH HIDDEN: cuSOLVER at the head of that many libraries, each needing the next. The first

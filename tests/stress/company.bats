@@ -25,6 +25,25 @@ sanitized_host() {
     sanitized_host clang address
 }
 
+# race_free COUNT REQUEST...: in that many processes, since only the first requests do much.
+race_free() {
+    local i
+    for ((i = 0; i < $1; i++)); do
+        # The runtime's layout of memory does not allow for every kernel's randomisation.
+        succeeds LD_PRELOAD= setarch -R env LD_PRELOAD="$SHIM" "$HOST" few-threads 100 "${@:2}"
+        [[ $stderr != *ThreadSanitizer* ]]
+    done
+}
+
+@test "gcc's ThreadSanitizer is silent when four threads probe for the driver, or rescue" {
+    needs_sanitizer gcc thread
+    build_host gcc -fsanitize=thread
+    sandbox setarch -R "$HOST" few-threads 9 "${UNTOUCHED[@]}" || skip "ThreadSanitizer does not run here"
+    race_free 5 libcuda.so.1,libcuda.so.1
+    race_free 5 "${PUBLIC[@]}"
+    remapped "$REMAPS"
+}
+
 @test "a program's own AddressSanitizer options are kept" {
     needs_sanitizer gcc address
     gcc -fsanitize=address -o "$T/leaky" -x c - <<<'

@@ -131,6 +131,18 @@ late() {
     logs "past the limit of 64 levels"
 }
 
+@test "a rescue works on the smallest stack on which glibc's load does" {
+    local size deepest=libcusolver.so.11,cusolverDnCreate,$LIBS/libcusolver.so.12
+    size=$(($(getconf PTHREAD_STACK_MIN) / 1024))
+    host LD_PRELOAD= bare-stack "$size" "${UNTOUCHED[@]}" "${PRIVATE[0]}"
+    for request in "${REQUESTS[@]}"; do
+        host CUDASHIM_LOG_LEVEL=debug bare-stack "$size" "$request"
+    done
+    chain 64 15
+    host bare-stack "$size" "${REQUESTS[@]}" "$deepest"
+    remapped $((REMAPS + 16))
+}
+
 @test "a host may close every descriptor" {
     host descriptors 0
 }

@@ -97,3 +97,30 @@ fail_calls() {
         trap "kill $!" EXIT
         "$@"' - "$HOST" threads 2000 "$REFUSED"
 }
+
+# large FILE [OPTION VALUE]...: a library that takes 400 MiB of address space, and little of the disk.
+large() {
+    library "$@" --code '__attribute__((used)) static char room[400 << 20];'
+    truncate -s 400M "$1"
+}
+
+@test "a rescue needs little more address space than glibc's load of the same files" {
+    local dir limit
+    for dir in "$ROOT$LIBS" "$ROOT"/opt/cuda-13.{0,1,2}/lib64; do
+        large "$dir/libcublasLt.so.13"
+        large "$dir/libcublas.so.13" --needs "$dir/libcublasLt.so.13" --runpath "\$ORIGIN"
+    done
+    # shellcheck disable=SC2016 # For the inner shell.
+    local within=(sh -c 'ulimit -v $(($0 * 1024)) && exec "$@"')
+    for ((limit = 800; limit < 900; limit += 2)); do
+        ! sandbox "${within[@]}" $limit "$OPENER" open "$LIBS/libcublas.so.13" || break
+    done
+    ((800 < limit && limit < 900))
+    for name in libcublas.so.13 libcublas.so.12 libcublas.so "$APP/module.so"; do
+        succeeds "${within[@]}" $((limit + 4)) "$OPENER" open "$name"
+    done
+    # With these loaded there is no room to map another, as a plan might in order to read it.
+    succeeds "${within[@]}" $((limit + 4)) "$OPENER" open "$LIBS/libcublas.so.13" open libcufft.so.11 \
+        open "$APP/module.so" call call_cublasCreate_v2
+    prints "call_cublasCreate_v2: $LIBS/libcublas.so.13"
+}

@@ -88,9 +88,21 @@ unreachable() {
     [[ $stderr == *" /opt/cuda/lib64/"* && $output != *"$1: /"* ]]
 }
 
-@test "a changed function of a sibling is not reached through the handle of a substitute" {
-    unreachable cublasLtMatmulPreferenceSetAttribute open libcublas.so.11
-    unreachable cublasLtMatmulPreferenceSetAttribute open "$APP/module.so"
+@test "a changed argument of a sibling's function is refused through the handle of a substitute" {
+    program "$T/setter" --link -ldl --imports statuses --code '
+        #include <dlfcn.h>
+        #include <stdlib.h>
+        const char *statuses(void) {
+            static char text[99];
+            void *handle = dlopen(getenv("NAME"), RTLD_NOW);
+            int (*set)(void *, int) = dlsym(handle, "cublasLtMatmulPreferenceSetAttribute");
+            sprintf(text, "%d %d", set(NULL, 1), set(NULL, 13));
+            return text;
+        }'
+    for name in libcublas.so.11 "$APP/module.so"; do
+        succeeds NAME="$name" "$T/setter"
+        [[ $output == "0 15" ]]
+    done
 }
 
 @test "a changed function is not reached by asking for a file's full name" {

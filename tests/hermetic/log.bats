@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# Where the log goes, and where it must not.
+
+# shellcheck source=tests/hermetic/fixtures/machine.bash
+source "$BATS_TEST_DIRNAME/fixtures/machine.bash"
+
+setup() {
+    standin_setup
+}
+
+REMAP='libcufft.so.11 -> /opt/cuda/lib64/libcufft.so.11 (same soname; for'
+
+# rescuer C: $T/rescuer runs that code, in which rescue() has a library rescued, and prints `text`.
+rescuer() {
+    copies /opt/cuda/lib64 cufft.so.11
+    program rescuer --link -ldl --imports work --code "
+        #include <dlfcn.h>
+        #include <fcntl.h>
+        #include <stdlib.h>
+        #include <sys/socket.h>
+        #include <sys/un.h>
+        #include <unistd.h>
+        static char text[999];
+        static void rescue(void) { if (!dlopen(\"libcufft.so.11\", RTLD_NOW)) exit(1); }
+        const char *work(void) { $1; return text; }"
+}
+
+@test "a line in a log file has the time in UTC, the host and the process" {
+    rescuer 'rescue(); sprintf(text, "%d", getpid())'
+    before=$(date +%s)
+    run -0 shimmed TZ=XYZ-9 CUDASHIM_LOG_TO="$T/log" ./rescuer
+    read -r time rest <log
+    [[ $rest == "$(uname -n) [$output] cudashim: $REMAP rescuer)" && $time == ????-??-??T??:??:??Z ]]
+    ((before - 1 <= $(date -d "$time" +%s) && $(date -d "$time" +%s) <= $(date +%s)))
+}
+
+# The sandbox has a /dev of its own, so this is not the machine's syslog.
+LISTEN='struct sockaddr_un address = {AF_UNIX, "/dev/log"};
+    int server = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+    if (bind(server, (void *)&address, sizeof(address))) exit(2);'
+
+@test "log_to = syslog sends one datagram, and keeps no descriptor" {
+    rescuer "$LISTEN"' rescue(); recv(server, text, 998, 0);
+        if (recv(server, text, 998, 0) >= 0 || dup(0) != server + 1) exit(3)'
+    rules <<<$'[cudashim]\nlog_to = syslog'
+    run -0 --separate-stderr shimmed sh -c 'exec ./rescuer 3>&- 4>&- 5>&- 6>&-'
+    [[ $output == "<13>cudashim["+([0-9])"]: $REMAP rescuer)" ]]
+    silent
+}
+
+@test "a syslog that is absent or full does not block, and the line goes to standard error" {
+    for prelude in "" "$LISTEN"' while (sendto(server, "x", 1, 0, (void *)&address, sizeof(address)) > 0);'; do
+        rescuer "$prelude alarm(20); rescue()"
+        run -0 --separate-stderr shimmed CUDASHIM_LOG_TO=syslog ./rescuer
+        logs "cudashim: $REMAP"
+    done
+}
+
+@test "the log never lands in a data file that has descriptor 2" {
+    for flags in O_RDWR 'O_RDWR | O_CLOEXEC' O_WRONLY 'O_WRONLY | O_APPEND | O_CLOEXEC'; do
+        echo precious >data
+        rescuer "close(2); if (open(\"data\", $flags) != 2) exit(2); rescue()"
+        shimmed ./rescuer
+        [[ $(<data) == precious ]]
+    done
+}
+
+@test "nor in a connection that has it" {
+    rescuer 'int ends[2]; close(2); socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends);
+        rescue(); sprintf(text, "%d %d", ends[0], (int)read(ends[1], text + 9, 9))'
+    run -0 shimmed ./rescuer
+    [[ $output == "2 -1" ]]
+}
+
+@test "a standard error that is redirected to a file gets the log" {
+    rescuer 'write(2, "first\n", 6); rescue()'
+    shimmed ./rescuer 2>new
+    echo old >appended && shimmed ./rescuer 2>>appended
+    shimmed ./rescuer >shared 2>&1
+    for file in new appended shared; do
+        contains "$(<$file)" $'first\n'"cudashim: $REMAP"
+    done
+}
+
+@test "so does one that the program has marked to close on exec, as Node does" {
+    rescuer 'fcntl(2, F_SETFD, FD_CLOEXEC); rescue()'
+    run -0 shimmed ./rescuer
+    prints "cudashim: $REMAP"
+}
+
+@test "so does a temporary file that captures it, as pytest's does" {
+    rescuer 'FILE *file = tmpfile(); dup2(fileno(file), 2); rescue(); pread(2, text, 998, 0)'
+    run -0 shimmed ./rescuer
+    prints "cudashim: $REMAP"
+}
+
+@test "a choice of a rule that was passed over is named, with the reason" {
+    library "$ROOT/opt/bad/libcufft.so.11" --without cufftCreate
+    copies /opt/good cufft.so.11
+    rules <<<$'[libcufft.so.11]\nuse = /opt/bad/libcufft.so.11, /opt/good/libcufft.so.11'
+    try open libcufft.so.11
+    logs "-> /opt/good/libcufft.so.11" "test.conf:2 names /opt/bad/libcufft.so.11, which was passed over: lacks cufftCreate"
+    rules <<<$'[libcufft.so.11]\nuse = /opt/gone/libcufft.so.11'
+    try CUDASHIM_SEARCH=/opt/good open libcufft.so.11
+    logs "-> /opt/good/libcufft.so.11" "names /opt/gone/libcufft.so.11, which was passed over: not found"
+}
