@@ -230,7 +230,8 @@ for major in 11, 12, 13:
     venv
     library "$ROOT/opt/new/libfoo.so.2"
     source_file speech/native.py <<<"import ctypes; ctypes.CDLL('libfoo.so.1')"
-    package fast-speech 1.0 speech/native.py
+    source_file speech/__init__.py </dev/null
+    package fast-speech 1.0 speech/__init__.py speech/native.py
     for caller in fast-speech speech native.py; do
         rules <<<$'[libfoo.so.1]\nuse = /opt/new/libfoo.so.2\n'"caller = $caller"
         STATUS=0 py "assert not loads('libfoo.so.1'); import speech.native"
@@ -238,6 +239,15 @@ for major in 11, 12, 13:
     done
     rules <<<$'[libfoo.so.1]\nuse = /opt/new/libfoo.so.2\ncaller = other'
     STATUS=1 py "import speech.native"
+}
+
+@test "also a distribution that is a single module" {
+    venv
+    library "$ROOT/opt/new/libfoo.so.2"
+    source_file speech.py <<<"import ctypes; ctypes.CDLL('libfoo.so.1')"
+    package fast-speech 1.0 speech.py
+    rules <<<$'[libfoo.so.1]\nuse = /opt/new/libfoo.so.2\ncaller = fast-speech'
+    STATUS=0 py "import speech"
 }
 
 @test "a rule's caller may be the package of a native module" {

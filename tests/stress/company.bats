@@ -25,22 +25,25 @@ sanitized_host() {
     sanitized_host clang address
 }
 
-# race_free COUNT REQUEST...: in that many processes, since only the first requests do much.
+# race_free REQUEST...: in several processes, since only the first requests do much.
 race_free() {
-    local i
-    for ((i = 0; i < $1; i++)); do
-        # The runtime's layout of memory does not allow for every kernel's randomisation.
-        succeeds LD_PRELOAD= setarch -R env LD_PRELOAD="$SHIM" "$HOST" few-threads 100 "${@:2}"
-        [[ $stderr != *ThreadSanitizer* ]]
+    needs_sanitizer gcc thread
+    build_host gcc -fsanitize=thread
+    # The runtime's layout of memory does not allow for every kernel's randomisation.
+    sandbox "${PATIENCE[@]}" setarch -R "$HOST" few-threads 9 libabsent.so.1,libabsent.so.1 ||
+        skip "ThreadSanitizer does not run here"
+    for _ in {1..10}; do
+        succeeds LD_PRELOAD= setarch -R env LD_PRELOAD="$SHIM" "$HOST" few-threads 100 "$@" ||
+            { head -n 40 <<<"$stderr" && return 1; }
     done
 }
 
-@test "gcc's ThreadSanitizer is silent when four threads probe for the driver, or rescue" {
-    needs_sanitizer gcc thread
-    build_host gcc -fsanitize=thread
-    sandbox setarch -R "$HOST" few-threads 9 "${UNTOUCHED[@]}" || skip "ThreadSanitizer does not run here"
-    race_free 5 libcuda.so.1,libcuda.so.1
-    race_free 5 "${PUBLIC[@]}"
+@test "gcc's ThreadSanitizer is silent when four threads probe for the driver" {
+    race_free libcuda.so.1,libcuda.so.1
+}
+
+@test "gcc's ThreadSanitizer is silent when four threads rescue" {
+    race_free "$REFUSED" "${RESCUED[@]}"
     remapped "$REMAPS"
 }
 
