@@ -40,10 +40,10 @@ LISTEN='struct sockaddr_un address = {AF_UNIX, "/dev/log"};
     if (bind(server, (void *)&address, sizeof(address))) exit(2);'
 
 @test "log_to = syslog sends one datagram, and keeps no descriptor" {
-    rescuer "$LISTEN"' rescue(); recv(server, text, 998, 0);
-        if (recv(server, text, 998, 0) >= 0 || dup(0) != server + 1) exit(3)'
+    rescuer "$LISTEN"' int unused = dup(0); close(unused); rescue(); recv(server, text, 998, 0);
+        if (recv(server, text, 998, 0) >= 0 || dup(0) != unused) exit(3)'
     rules <<<$'[cudashim]\nlog_to = syslog'
-    run -0 --separate-stderr shimmed sh -c 'exec ./rescuer 3>&- 4>&- 5>&- 6>&-'
+    run -0 --separate-stderr shimmed ./rescuer
     [[ $output == "<13>cudashim["+([0-9])"]: $REMAP rescuer)" ]]
     silent
 }
