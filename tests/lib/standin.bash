@@ -142,12 +142,14 @@ served() {
 # Runs $OPENER under the shim, leaving $status, $output and $stderr (the log). $STATUS, if set,
 # is the status expected.
 try() {
-    local variables=()
+    local variables=() flags=(--separate-stderr)
     while [[ $1 == [A-Z]*=* ]]; do
         variables+=("$1")
         shift
     done
-    run --separate-stderr served "${variables[@]}" "$OPENER" "$@"
+    # bats warns of a guard's status unless it is told to expect it.
+    [[ ${STATUS:-} != 127 ]] || flags+=(-127)
+    run "${flags[@]}" served "${variables[@]}" "$OPENER" "$@"
     # shellcheck disable=SC2154 # Set by run.
     printf 'status %s\n%s\n%s\n' "$status" "$output" "$stderr"
     [[ $status == "${STATUS:-$status}" ]] || { echo "expected status $STATUS" && return 1; }
