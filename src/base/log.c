@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -105,7 +106,9 @@ static bool stderr_is_for_messages(void)
 {
     struct stat status;
 
-    if (fcntl(STDERR_FILENO, F_GETFD) != 0)
+    /* libuv, and so Node, marks the standard descriptors to close on exec, and never closes them.
+     */
+    if (fcntl(STDERR_FILENO, F_GETFD) != 0 && !dlsym(RTLD_DEFAULT, "uv_disable_stdio_inheritance"))
         return isatty(STDERR_FILENO);
     if (fstat(STDERR_FILENO, &status) != 0 || S_ISBLK(status.st_mode))
         return false;

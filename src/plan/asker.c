@@ -78,9 +78,10 @@ static void add_source(const struct situation *s, struct mentions *mentions, con
     if (*path == '<' || !fs_read(s->arena, path, LARGEST, &file))
         return;
     for (const char *at = file.data; (at = strstr(at, "lib")); at++) {
-        size_t length = strcspn(at, "\"'\n");
+        size_t length = strcspn(at, "\"' \n");
 
-        if (at > file.data && (at[-1] == '"' || at[-1] == '\'') && length < LONGEST_NAME)
+        if (at > file.data && (at[-1] == '"' || at[-1] == '\'') && at[length] != ' ' &&
+            length < LONGEST_NAME)
             mentions_add(s->machine, mentions, text_slice(s->arena, at, length));
     }
 }
@@ -96,9 +97,8 @@ const struct mentions *asker_mentions(const struct situation *s, const struct as
         return mentions;
     vec_each(const char, constant, &asker->script->constants)
         mentions_add(s->machine, mentions, constant);
-    if (!vec_has(&mentions->names, s->request->name))
-        vec_each(const char, path, &asker->script->files)
-            add_source(s, mentions, path);
+    vec_each(const char, path, &asker->script->files)
+        add_source(s, mentions, path);
     return mentions;
 }
 

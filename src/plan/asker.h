@@ -19,8 +19,8 @@ const struct section *asker_rule(const struct situation *s, const struct edge *e
                                  const char *name);
 
 /*
- * The names among the asker's strings. For Python code they are its frames' constants, and if those
- * do not hold the request's name, the quoted names in its source files as well.
+ * The names among the asker's strings. For Python code they are its frames' constants, and the
+ * quoted names in its source files.
  */
 const struct mentions *asker_mentions(const struct situation *s, const struct asker *asker);
 

@@ -123,10 +123,25 @@ static enum progress leave_probe(struct need *need)
     return GIVEN_UP;
 }
 
+/* A host that fails to load takes its wheels, whatever else there is. */
+static bool try_hosts_wheel(struct planner *p, struct need *need)
+{
+    if (!need->edge->from || need->skipped_tiers || !extension_host_falls_back(p->s))
+        return false;
+    need->skipped_tiers = ~TIERS_WHEELS;
+
+    bool solved = try_soname(p, need, need->name, RUNG_SAME_SONAME);
+
+    need->skipped_tiers = 0;
+    return solved;
+}
+
 static enum progress by_same_soname(struct planner *p, struct need *need)
 {
     if (catalog_is_link_name(need->name))
         return GO_ON;
+    if (try_hosts_wheel(p, need))
+        return SOLVED;
 
     bool may_probe =
         !need->edge->from && !need->basis && need->name->library && !need->refusal.problem.loads;
@@ -273,7 +288,7 @@ bool ladder_climb(struct planner *p, const struct problem *problem, struct refus
     if (problem->kind < PROBLEM_HOST_HANDLE && !strchr(edge->name, '/'))
         need->refusal.install = need->name;
     if (problem->kind == PROBLEM_HOST_WHEEL)
-        need->skipped_tiers = ~(1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON);
+        need->skipped_tiers = ~TIERS_WHEELS;
     if (may_climb(p, need) && climb(p, need) == SOLVED)
         return true;
     *refusal = need->refusal;

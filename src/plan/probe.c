@@ -39,7 +39,7 @@ static struct naming read_naming(const struct situation *s, const struct asker *
     /* A message may hold the format, and in native code either may be what dlopen gets. */
     if (vec_has(&sonames, name->soname) && (asker->script || !composes))
         naming.spelling = SPELT_LITERALLY;
-    else if (asker->script)
+    if (asker->script && (composes || naming.spelling != SPELT_LITERALLY))
         add_bare_versions(s, asker->script, name->library, &sonames);
     vec_each(const char, soname, &sonames)
         if (!streq(soname, name->soname))
@@ -119,7 +119,8 @@ enum reach probe_reach(const struct situation *s, const struct edge *edge,
     if (!asker.script)
         naming = read_naming(s, &asker, name);
     if (overlap(&naming.others, &loadable) ||
-        (loadable.n && naming.spelling == SPELT_FROM_PARTS && (!asker.script || naming.others.n)))
+        (loadable.n && naming.spelling == SPELT_FROM_PARTS &&
+         (!asker.script || asker.script->unreadable || naming.others.n)))
         return REACH_NOWHERE;
     if (overlap(&naming.others, &own) || naming.spelling == SPELT_FROM_PARTS ||
         (naming.spelling == SPELT_ELSEWHERE && all_older(s, &own, name)))

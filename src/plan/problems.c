@@ -197,10 +197,10 @@ static bool check_host(struct planner *p, const struct edge *edge, struct proble
         (extension_misreads(p->s, p->closure, edge, problem) ||
          check_host_release(p, edge, problem)))
         return true;
-    if (edge->step || !edge->from)
+    if (edge->step || (!edge->from && !edge->to->object->rescued))
         return false;
 
-    struct binding binding = extension_binding(p->s, p->closure, edge->from->object,
+    struct binding binding = extension_binding(p->s, p->closure, edge_needer(p->s, edge),
                                                catalog_name(&p->machine->catalog, edge->name));
 
     if (!binding.soname ||

@@ -10,6 +10,7 @@
 struct script {
     struct vec files;     /* of its frames, innermost first; "<string>" and the like too */
     struct vec constants; /* of those frames: strings, and small integers in decimal */
+    bool unreadable;      /* it may be running, but its frames cannot be read */
 };
 
 enum attempt {

@@ -234,6 +234,10 @@ void call_decide(struct call *call)
     if (!rescue->file || !*rescue->file || !(rescue->mode & RTLD_BINDING_MASK) ||
         next_set_inside(true))
         return;
+    /* Now, while what has been closed is still seen to be gone: its successor may get its address.
+     */
+    if (late_is_enabled())
+        late_redirect();
     if (policy() != POLICY_STAND_ASIDE)
         decide(call);
     if (late_is_enabled())

@@ -56,7 +56,7 @@ struct reader {
  * Whether this thread holds the interpreter. PyGILState_Check says yes to every thread once there
  * has been a subinterpreter, so the state that is running is compared with this thread's own.
  */
-static bool find_api(struct api *py)
+static bool find_api(struct api *py, bool *unsure)
 {
     dlsym_function *find = next_dlsym();
 
@@ -65,14 +65,17 @@ static bool find_api(struct api *py)
           FIND(py, PyThreadState_GetUnchecked)))
         return false;
 
-    const void *running = py->PyThreadState_GetUnchecked();
+    const void *running = py->PyThreadState_GetUnchecked(),
+               *own = py->PyGILState_GetThisThreadState();
 
-    return running && running == py->PyGILState_GetThisThreadState() && FIND(py, PyErr_Fetch) &&
-           FIND(py, PyErr_Restore) && FIND(py, PyErr_Clear) && FIND(py, PyEval_GetFrame) &&
-           FIND(py, PySys_GetObject) && FIND(py, PyObject_GetAttrString) &&
-           FIND(py, PyObject_Type) && FIND(py, PyType_GetFlags) && FIND(py, PySequence_Tuple) &&
-           FIND(py, PyTuple_Size) && FIND(py, PyTuple_GetItem) && FIND(py, PyUnicode_AsUTF8) &&
-           FIND(py, PyBytes_AsString) && FIND(py, PyLong_AsLong) && FIND(py, Py_DecRef);
+    /* Before 3.12, a subinterpreter's state on this thread looks like another thread's. */
+    *unsure = running && own && running != own;
+    return running && running == own && FIND(py, PyErr_Fetch) && FIND(py, PyErr_Restore) &&
+           FIND(py, PyErr_Clear) && FIND(py, PyEval_GetFrame) && FIND(py, PySys_GetObject) &&
+           FIND(py, PyObject_GetAttrString) && FIND(py, PyObject_Type) &&
+           FIND(py, PyType_GetFlags) && FIND(py, PySequence_Tuple) && FIND(py, PyTuple_Size) &&
+           FIND(py, PyTuple_GetItem) && FIND(py, PyUnicode_AsUTF8) && FIND(py, PyBytes_AsString) &&
+           FIND(py, PyLong_AsLong) && FIND(py, Py_DecRef);
 }
 
 static unsigned long kind_of(const struct api *py, object *value)
@@ -161,9 +164,17 @@ bool frames_read(struct arena *arena, struct vec *path, struct script *script)
 {
     struct reader r = {.arena = arena, .path = path, .script = script};
     object *type, *value, *traceback;
+    bool unsure = false;
 
-    if (!find_api(&r.py))
+    if (!find_api(&r.py, &unsure)) {
+        if (unsure && script) {
+            static const char *unnamed = "<unknown>";
+
+            *script =
+                (struct script){.files = {.at = (void **)&unnamed, .n = 1}, .unreadable = true};
+        }
         return true;
+    }
     r.py.PyErr_Fetch(&type, &value, &traceback);
 
     bool complete = arena_run(arena, read_interpreter, &r);

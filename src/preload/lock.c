@@ -12,8 +12,9 @@
 
 #include "preload/next.h"
 
-/* Before glibc 2.34 it is in libpthread, without which there is one thread. */
-#pragma weak pthread_mutex_trylock
+/* ThreadSanitizer cannot see the loader's lock, and would report what it guards as races. */
+__attribute__((weak)) void AnnotateIgnoreReadsBegin(const char *file, int line);
+__attribute__((weak)) void AnnotateIgnoreReadsEnd(const char *file, int line);
 
 struct task {
     void (*job)(void *);
@@ -32,17 +33,12 @@ __attribute__((used)) static void (*resolve(void))(void)
 
     pending = NULL;
     if (task) {
-        /*
-         * ThreadSanitizer cannot see the loader's lock, but sees this one. It is never waited for:
-         * it is taken only in a nested job, or in the child of a fork, where there is no race.
-         */
-        static pthread_mutex_t visible = PTHREAD_MUTEX_INITIALIZER;
-        bool taken = pthread_mutex_trylock && pthread_mutex_trylock(&visible) == 0;
-
+        if (AnnotateIgnoreReadsBegin)
+            AnnotateIgnoreReadsBegin("", 0);
         task->job(task->context);
         task->job = NULL;
-        if (taken)
-            pthread_mutex_unlock(&visible);
+        if (AnnotateIgnoreReadsEnd)
+            AnnotateIgnoreReadsEnd("", 0);
     }
     return nothing;
 }

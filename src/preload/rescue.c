@@ -3,8 +3,10 @@
 #include <dlfcn.h>
 
 #include "base/text.h"
+#include "plan/extension.h"
 #include "plan/report.h"
 #include "preload/history.h"
+#include "preload/late.h"
 #include "preload/loads.h"
 #include "preload/stack.h"
 
@@ -163,7 +165,8 @@ static void look_ahead(struct job *job)
         return;
     }
     if (!has_news(plan)) {
-        note_path(job, plan);
+        if (late_is_enabled() && !closure_is_unsure(plan->situation, plan->closure))
+            note_path(job, plan);
         note_closure(job, plan);
     } else if (closure_is_unsure(plan->situation, plan->closure)) {
         return; /* Acting on a guess could change a load that works. */
@@ -220,8 +223,14 @@ static void after_failure(struct job *job)
 static void reconsider(struct job *job)
 {
     describe(job, ATTEMPT_PENDING);
-    if (plan_is_probe(job->machine, &job->process, &job->request))
+    if (plan_is_probe(job->machine, &job->process, &job->request)) {
         forbid(job->rescue, "a version that only an earlier rescue has loaded");
+    } else if (job->request.caller && extension_of(job->machine, job->request.caller)) {
+        const struct plan *plan = plan_make(job->machine, &job->process, &job->request);
+
+        if (has_news(plan) && read_settings(job))
+            act(job, plan);
+    }
 }
 
 static void run_stage(void *context)

@@ -45,5 +45,6 @@ void rescue_triage(void *rescue);
 /* Then, after a failure: RULING_LEAVE or RULING_OPEN. */
 void rescue_after_failure(void *rescue);
 
-/* Or after RULING_RESCUED_BEFORE, the same: a probe must fail as it would have. */
+/* Or after RULING_RESCUED_BEFORE, the same: a probe must fail as it would have, and a host's
+ * extension gets the host's copy. */
 void rescue_reconsider(void *rescue);

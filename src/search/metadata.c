@@ -126,6 +126,7 @@ static void add_file(struct arena *arena, const char *path, size_t length, long 
 
     if ((dot && memmem(dot, name_length - (size_t)(dot - name), ".so", strlen(".so"))) ||
         (name_length == strlen(init) && memcmp(name, init, name_length) == 0) ||
+        (!slash && dot && text_after(dot, ".py")) ||
         (length > strlen("bin/") && text_after(path, "bin/")))
         vec_push(arena, files,
                  arena_make(arena, struct owned_file, text_slice(arena, path, length), size));

@@ -26,6 +26,9 @@ enum tier {
     (1U << TIER_GIVEN | 1U << TIER_CALLER | 1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON |          \
      1U << TIER_CONDA | 1U << TIER_STORE | 1U << TIER_LOADER | 1U << TIER_VARIABLE)
 
+/* Those in which Python itself would find a wheel. */
+#define TIERS_WHEELS (1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON)
+
 struct query {
     const struct libname *name;
     bool any_version;

@@ -57,13 +57,13 @@ FFT=/opt/cuda/lib64/libcufft.so.11
     done
 }
 
-@test "also by a name that is not its soname, or one with \$ORIGIN" {
+@test "one opened by a name that is not its soname, or with \$ORIGIN, is served from the next dlopen" {
     copies /opt/cuda/lib64 cufft.so.11
     opener lib/libcaller.so.1
     ln -s libcaller.so.1 lib/libcaller.so
     opener app --runpath "\$ORIGIN/lib"
     for name in libcaller.so "\$ORIGIN/lib/libcaller.so.1"; do
-        UNPREDICTABLE=1 OPENER=$T/app WAY=enabled STATUS=0 try open "$name" via open libcufft.so.11
+        UNPREDICTABLE=1 OPENER=$T/app WAY=enabled STATUS=0 try open "$name" open libc.so.6 open "$name" via open libcufft.so.11
     done
 }
 
@@ -74,17 +74,17 @@ FFT=/opt/cuda/lib64/libcufft.so.11
     WAY=enabled STATUS=0 try open "$T/libcaller.so" close open "$T/libcaller.so" close open "$T/libcaller.so" via open libcufft.so.11
 }
 
-@test "a constructor's dlopen is served" {
+@test "a constructor's dlopen is served by the preload, and left alone when enabled" {
     copies /opt/cuda/lib64 cufft.so.11
     library module.so --link -ldl --code '
         #include <dlfcn.h>
         static void *handle;
         __attribute__((constructor)) static void start(void) { handle = dlopen("libcufft.so.11", RTLD_NOW); }
         const char *outcome(void) { return handle ? "loaded" : "failed"; }'
-    for WAY in preloaded enabled; do
-        UNPREDICTABLE=1 try open "$T/module.so" call outcome
-        prints "outcome: loaded"
-    done
+    UNPREDICTABLE=1 try open "$T/module.so" call outcome
+    prints "outcome: loaded"
+    WAY=enabled UNPREDICTABLE=1 try open "$T/module.so" call outcome
+    prints "outcome: failed"
 }
 
 @test "a pointer to dlopen in a caller's data is served" {

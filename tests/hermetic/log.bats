@@ -84,7 +84,8 @@ LISTEN='struct sockaddr_un address = {AF_UNIX, "/dev/log"};
 
 @test "so does one that the program has marked to close on exec, as Node does" {
     rescuer 'fcntl(2, F_SETFD, FD_CLOEXEC); rescue()'
-    run -0 shimmed ./rescuer
+    library libuv.so.1 --exports uv_disable_stdio_inheritance
+    run -0 sandbox LD_PRELOAD="$SHIM $T/libuv.so.1" ./rescuer
     prints "cudashim: $REMAP"
 }
 
