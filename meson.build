@@ -93,7 +93,7 @@ cudashim = executable(
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(bindir_up + shim_dir_as_installed),
   include_directories: includes,
   link_with: core,
-  dependencies: [inih, jansson, dl],
+  dependencies: [inih, jansson, dl, dependency('threads')],
   link_args: '-Wl,--gc-sections',
   install: true,
 )

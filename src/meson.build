@@ -115,6 +115,7 @@ cli_sources = files(
   'cli/pasted.c',
   'cli/run.c',
   'cli/supply.c',
+  'cli/check/ahead.c',
   'cli/check/audit.c',
   'cli/check/examination.c',
   'cli/check/files.c',

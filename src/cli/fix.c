@@ -271,11 +271,11 @@ static int fix(struct cli *cli)
 
 const struct command command_fix = {
     .name = "fix",
-    .usage = "[--yes] [--dry-run] [--json] [--store DIR] [PATH...] | --remove",
+    .usage = "[--yes | --remove] [--dry-run] [--json] [--store DIR] [PATH...]",
     .summary = "Fetch the libraries that are missing, and enable the Python environment",
     .help = "Installs NVIDIA's wheels aside, with the environment's own pip or uv, and changes no\n"
             "installed package. Then checks again, and exits as check would.\n\n"
-            "  --yes        do not ask; needed without a terminal\n"
+            "  -y, --yes    do not ask; needed without a terminal\n"
             "  --dry-run    only say what would be done\n"
             "  --store DIR  keep the files there, with links in the usual store\n"
             "  --remove     remove what earlier runs put into the store\n"

@@ -194,7 +194,11 @@ void links_for_linker(struct links *l)
     struct catalog *catalog = &l->cli->machine->catalog;
     struct vec stems = catalog_stems(catalog);
 
-    vec_each(const char, stem, &stems)
-        if (catalog_is_link_name(catalog_compose(catalog, stem, "")))
-            add_link_name(l, catalog_compose(catalog, stem, "")->full);
+    vec_each(const char, stem, &stems) {
+        const struct libname *name = catalog_compose(catalog, stem, "");
+
+        if (catalog_is_link_name(name) &&
+            !builtin_flag(l->cli->arena, name->library->section, "internal"))
+            add_link_name(l, name->full);
+    }
 }

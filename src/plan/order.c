@@ -38,8 +38,9 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
         return node->mark ? node->mark : DONE;
     node->mark = depth;
     vec_each(const struct edge, edge, &node->edges) {
-        /* A part that the library will find by itself can wait until it is wanted. */
-        if (edge->part)
+        /* A part that the library will find by itself can wait until it is wanted. A driver may be
+         * yet to come. */
+        if (edge->part || !edge->to)
             continue;
 
         bool closes_cycle = edge->to->mark && edge->to->mark != DONE;

@@ -89,8 +89,9 @@ static bool any_holds(struct arena *arena, const struct vec *dirs, size_t first,
         if (fs_exists(arena, path_join(arena, dirs->at[i], name)))
             return true;
     for (size_t i = first; i < dirs->n; i++)
-        if (hwcaps_variant(arena, dirs->at[i], name) ||
-            hwcaps_legacy_variant(arena, dirs->at[i], name))
+        if (hwcaps_has_variants(arena, dirs->at[i]) &&
+            (hwcaps_variant(arena, dirs->at[i], name) ||
+             hwcaps_legacy_variant(arena, dirs->at[i], name)))
             return true;
     return false;
 }

@@ -4,6 +4,7 @@
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #if defined(__x86_64__)
@@ -130,4 +131,19 @@ const char *hwcaps_legacy_variant(struct arena *arena, const char *dir, const ch
         return path;
     return version_compare(gnu_get_libc_version(), "2.37") < 0 ? legacy_variant(arena, dir, name, 0)
                                                                : NULL;
+}
+
+bool hwcaps_has_variants(struct arena *arena, const char *dir)
+{
+    /* glibc, too, looks for a directory's variants once in the life of a process. */
+    static uint64_t plain[64];
+    uint64_t hash = hash_text(dir), *slot = &plain[hash % ARRAY_SIZE(plain)];
+
+    if (*slot == hash)
+        return false;
+    if (hwcaps_variant(arena, dir, "") || hwcaps_legacy_variant(arena, dir, ""))
+        return true;
+    if (*dir == '/')
+        *slot = hash;
+    return false;
 }

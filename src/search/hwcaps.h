@@ -14,3 +14,6 @@ const char *hwcaps_variant(struct arena *arena, const char *dir, const char *nam
 
 /* A build in a subdirectory that a glibc before 2.37 may or may not take, or NULL. */
 const char *hwcaps_legacy_variant(struct arena *arena, const char *dir, const char *name);
+
+/* Whether `dir` has subdirectories of either kind. For one thread at a time. */
+bool hwcaps_has_variants(struct arena *arena, const char *dir);

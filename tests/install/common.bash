@@ -130,7 +130,7 @@ has_documents() {
 needs_only_glibc() {
     succeeds readelf --dynamic "$@"
     count_is $# '*NEEDED*libc.so.6*' <<<"$output"
-    grep -vE '\[(libc\.so|libdl\.so|ld-linux)' <<<"$output" | count_is 0 '*@(NEEDED|PATH)*'
+    grep -vE '\[(libc\.so|libdl\.so|libpthread\.so|ld-linux)' <<<"$output" | count_is 0 '*@(NEEDED|PATH)*'
 }
 
 # binds_lazily FILE

@@ -27,7 +27,8 @@ struct group {
 
     /* Whether something in it loads; something that uses CUDA; and so without help. */
     bool works, cuda_works, cuda_works_unaided;
-    bool beyond_help; /* no library would mend it */
+    bool cuda_mendable; /* a module that uses CUDA is broken, but has a remedy for each fault */
+    bool beyond_help;   /* no library would mend it */
 
     enum severity severity; /* the worst of its findings; SEVERITY_COUNT without any */
     const char *message;    /* the first of those, in brief */

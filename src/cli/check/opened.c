@@ -160,14 +160,19 @@ static bool is_cudashim(const struct object *file)
            text_matches("libcudashim*.so", path_base(file->path));
 }
 
+bool opened_may_open(struct machine *machine, struct object *file)
+{
+    /* What NVIDIA's own libraries open is in the catalog. */
+    return !object_name(machine, file)->library && elf_imports_name(file->elf, "dlopen") &&
+           !is_cudashim(file);
+}
+
 struct vec opened_by_file(struct cli *cli, struct object *file, struct package *package)
 {
     struct machine *machine = cli->machine;
     struct vec openings = {0};
 
-    /* What NVIDIA's own libraries open is in the catalog. */
-    if (object_name(machine, file)->library || !elf_imports_name(file->elf, "dlopen") ||
-        is_cudashim(file))
+    if (!opened_may_open(machine, file))
         return openings;
 
     const struct mentions *mentions = mentions_of(machine, file);

@@ -46,8 +46,12 @@ static bool excuses(const struct unit *unit, const struct observation *observati
     case ABSENT_OTHER:
         return group->installed &&
                (group->cuda_works || (group->works && (observation->direct || unit->executable)));
-    case ABSENT_DRIVER_PART:
     case ABSENT_ADDON:
+        /* The package is then reported for the other module, which it will use once mended. */
+        if (group->cuda_mendable && observation->direct && !observation->remedies.n)
+            return true;
+        /* fall through */
+    case ABSENT_DRIVER_PART:
         return group->cuda_works && (unit->executable ? group->installed : observation->direct);
     case ABSENT_CORE:
         break;
@@ -105,6 +109,15 @@ static struct map choose_variants(struct arena *arena, const struct vec *units)
     return chosen;
 }
 
+static bool is_mendable(const struct unit *unit)
+{
+    vec_each(const struct observation, observation, &unit->observations)
+        if (observation->severity == SEVERITY_BROKEN && observation->absent != ABSENT_DRIVER &&
+            !observation->remedies.n)
+            return false;
+    return true;
+}
+
 void relevance_decide(struct arena *arena, const struct vec *units)
 {
     struct map chosen = choose_variants(arena, units);
@@ -112,8 +125,10 @@ void relevance_decide(struct arena *arena, const struct vec *units)
     vec_each(const struct unit, unit, units) {
         struct group *group = unit->group;
 
-        if (unit->outcome == OUTCOME_BROKEN)
+        if (unit->outcome == OUTCOME_BROKEN) {
+            group->cuda_mendable |= unit->uses_cuda && !unit->grounds && is_mendable(unit);
             continue;
+        }
         group->works |= !unit->grounds;
         group->cuda_works |= unit->uses_cuda && (!unit->grounds || unit->outcome == OUTCOME_FINE);
         group->cuda_works_unaided |= unit->generation && unit->outcome == OUTCOME_FINE;

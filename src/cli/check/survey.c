@@ -1,6 +1,7 @@
 #include "cli/check/survey.h"
 
 #include "base/text.h"
+#include "cli/check/ahead.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "search/provenance.h"
@@ -38,6 +39,7 @@ struct survey {
     struct map environments, needed, states;
     struct vec state_list;
     struct preloads preloads;
+    struct ahead ahead;
     size_t file_count;
 };
 
@@ -159,6 +161,7 @@ static void visit_openings(struct survey *survey, const struct subject *parent,
         subject.package = packages_owner(cli->machine->packages, path);
         subject.file = node->object;
     }
+    ahead_collect(&survey->ahead, node->object);
 
     struct vec openings = opened_by_file(cli, node->object, subject.package);
 
@@ -311,6 +314,8 @@ static struct vec read_found(struct survey *survey, const struct files *files)
 
         struct environment *environment = environment_for(survey, path);
 
+        if (opened_may_open(cli->machine, file))
+            ahead_start(cli, &survey->ahead, file);
         preloads_add_file(cli, environment, file);
         vec_each(const char, dependency, &file->elf->needed)
             *map_slot(cli->arena, &survey->needed, dependency) = survey;
@@ -326,12 +331,10 @@ static struct vec read_found(struct survey *survey, const struct files *files)
 size_t survey_run(struct cli *cli, const struct files *files, survey_visitor *visit, void *context)
 {
     struct survey survey = {.cli = cli, .visit = visit, .context = context};
+    struct vec found = read_found(&survey, files);
 
     vec_each(const char, site, &files->sites)
         packages_read_all(cli->machine->packages, site);
-
-    struct vec found = read_found(&survey, files);
-
     vec_each(const char, path, &files->named) {
         struct environment *environment = environment_for(&survey, path);
         const struct object *file = machine_sound_object(cli->machine, path);
