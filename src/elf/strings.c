@@ -1,9 +1,5 @@
 #include "elf/strings.h"
 
-enum {
-    WINDOW = 32 * 1024 /* stays in the processor's cache between the read and the scan */
-};
-
 struct range {
     uint64_t offset, size;
 };
@@ -49,14 +45,14 @@ static size_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-void elf_strings(const struct fs_source *file, elf_strings_visitor *visit, void *context)
+void elf_strings(const struct fs_source *file, char buffer[ELF_STRINGS_BUFFER],
+                 elf_strings_visitor *visit, void *context)
 {
     struct range data = constant_data(file);
-    char *buffer = arena_take(file->arena, 1 + least(data.size, WINDOW) + ELF_STRINGS_MARGIN);
 
     buffer[0] = '\0';
-    for (uint64_t done = 0; done < data.size; done += WINDOW) {
-        size_t size = least(data.size - done, WINDOW);
+    for (uint64_t done = 0; done < data.size; done += ELF_STRINGS_WINDOW) {
+        size_t size = least(data.size - done, ELF_STRINGS_WINDOW);
         size_t filled = least(data.size - done, size + ELF_STRINGS_MARGIN);
 
         fs_copy(file, data.offset + done, filled, buffer + 1);

@@ -43,6 +43,7 @@ struct machine {
     const struct vec *unindexed, *gpus;
     struct vec hosts;
     const char *kernel_driver;
+    char *window; /* mentions.c's */
 };
 
 /* Starts with nothing read. Must be called within a job of `arena`. */

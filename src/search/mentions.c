@@ -119,7 +119,9 @@ static bool read_strings(struct machine *machine, const char *path, elf_strings_
 
     if (!fs_open(machine->arena, path, &status, &file))
         return false;
-    elf_strings(&file, visit, context);
+    if (!machine->window)
+        machine->window = arena_take(machine->arena, ELF_STRINGS_BUFFER);
+    elf_strings(&file, machine->window, visit, context);
     fs_close(machine->arena);
     return true;
 }

@@ -119,7 +119,7 @@ void fuzz_one(struct arena *arena, struct elf_span input)
     read_symbols(&elf, &imports);
     read_symbols(&elf, &exports);
     assert(elf_is_source(&elf, &elf));
-    elf_strings(&file, touch_window, &shown);
+    elf_strings(&file, (char[ELF_STRINGS_BUFFER]){0}, touch_window, &shown);
     assert(shown <= input.size);
 
     write_alias(&elf, &exports, NULL);

@@ -6,7 +6,7 @@
 #include "fuzz.h"
 
 enum {
-    STEP = 32 * 1024
+    STEP = ELF_STRINGS_WINDOW
 };
 
 /* Where the file ends and the text begins: at a multiple of STEP, give or take some bytes. */
@@ -54,6 +54,7 @@ void fuzz_one(struct arena *arena, struct elf_span input)
     memset(file, 0, sizeof(Elf64_Ehdr));
     memcpy(file + begin, layout + 1, least(input.size - sizeof(*layout), size - begin));
     memcpy(padded + 1, file, size);
-    elf_strings(&(struct fs_source){arena, "fuzz", file, size}, compare, &progress);
+    elf_strings(&(struct fs_source){arena, "fuzz", file, size}, (char[ELF_STRINGS_BUFFER]){0},
+                compare, &progress);
     assert(progress.at == progress.end);
 }

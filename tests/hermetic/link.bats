@@ -300,3 +300,17 @@ cure() {
     sandbox sh -c 'for n in $(seq 8); do for app in bin/*; do "$0" link "dirs/$n" "$app" & done; wait; done' "$CUDASHIM"
     [[ $(find dirs -name 'lib*' | wc -l) == 32 && $(cat dirs/*/.cudashim-links | grep -c ' lib') == 32 ]]
 }
+
+@test "a library that needs the driver gets its link on a machine without one" {
+    library driver/libcuda.so.1
+    library "$CUDA/libcufft.so.12" --needs driver/libcuda.so.1
+    shim link dir
+    [[ $status == 0 && $(readlink dir/libcufft.so) == /usr/local/cuda/lib64/libcufft.so.12 ]]
+}
+
+@test "NVRTC's builtins get no link, so several of them are no obstacle" {
+    library "$CUDA/libnvrtc-builtins.so.12.9"
+    library "$CUDA/libnvrtc-builtins.so.13.2"
+    shim link dir
+    [[ $status == 0 && ! -L dir/libnvrtc-builtins.so ]]
+}

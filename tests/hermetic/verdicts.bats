@@ -375,3 +375,21 @@ speech() {
     printf '#!%s\nexport LD_LIBRARY_PATH=%s\nexec %s\n' "$T/sh" "$T/app/lib" "$T/app/server" >app/start
     check 0 app/start
 }
+
+@test "a module for an add-on that cannot be fetched is optional while the main one is mended" {
+    package infer 1.0
+    module infer/cuda.so libcudart.so.12
+    module infer/tensorrt.so libcudart.so.12 libnvinfer.so.10
+    check 1 --json
+    finds broken missing libcudart.so.12
+    finds optional missing libnvinfer.so.10
+}
+
+@test "what a large module opens by name is seen" {
+    package kernels 1.0
+    functions cufft
+    module kernels/_C.so "${FUNCTIONS[@]}" --string libcufft.so.11
+    truncate -s 50M "$SITE/kernels/_C.so"
+    check 1 --json
+    finds broken missing libcufft.so.11
+}

@@ -6,7 +6,7 @@
 #include "search/mentions.h"
 
 enum {
-    SMALLEST_FILE = 8 << 20,
+    SMALLEST_FILE = 2 << 20,
     MOST_THREADS = 32,
 };
 

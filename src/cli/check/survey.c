@@ -38,7 +38,8 @@ struct survey {
     void *context;
     struct map environments, needed, states;
     struct vec state_list;
-    struct preloads preloads;
+    struct preloads preloads; /* this and `keys` are forgotten with the machine */
+    struct map keys;
     struct ahead ahead;
     size_t file_count;
 };
@@ -48,6 +49,7 @@ static void keep_memory_low(struct survey *survey)
     if (survey->cli->machine->arena->footprint > MOST_MEMORY) {
         context_forget(survey->cli);
         survey->preloads = (struct preloads){0};
+        survey->keys = (struct map){0};
     }
 }
 
@@ -63,21 +65,29 @@ static struct environment *environment_for(struct survey *survey, const char *pa
     return *slot;
 }
 
-/*
- * Returns whether this is the first time that `what` is claimed for the file. Installers hard-link
- * one file into many directories, where it has different neighbours.
- */
+/* Installers hard-link one file into many directories, where it has different neighbours. */
+static const char *key_of(struct survey *survey, const struct object *file)
+{
+    struct arena *arena = survey->cli->machine->arena;
+    struct stat status;
+
+    if (!file->hard_linked)
+        return file->identity;
+
+    void **slot = map_slot(arena, &survey->keys, file->path);
+
+    if (!*slot)
+        *slot = fs_stat(arena, path_dir(arena, fs_follow(arena, file->path)), &status)
+                    ? path_join(arena, file->identity, fs_identity(arena, &status))
+                    : (void *)file->identity;
+    return *slot;
+}
+
+/* Returns whether this is the first time that `what` is claimed for the file. */
 static bool claim(struct survey *survey, struct environment *environment, const struct object *file,
                   uintptr_t what)
 {
-    struct arena *arena = survey->cli->machine->arena;
-    const char *key = file->identity;
-    struct stat status;
-
-    if (file->hard_linked && fs_stat(arena, path_dir(arena, fs_follow(arena, file->path)), &status))
-        key = path_join(arena, key, fs_identity(arena, &status));
-
-    void **slot = map_slot(survey->cli->arena, &environment->seen, key);
+    void **slot = map_slot(survey->cli->arena, &environment->seen, key_of(survey, file));
     bool first = !((uintptr_t)*slot & what);
 
     *slot = (void *)((uintptr_t)*slot | what);
