@@ -15,7 +15,9 @@ def for_each_library(directory: Path, *tool: str) -> Command:
 def against_libtree(bench: Bench, work: str, directory: Path) -> Row:
     check: Command = [bench.cudashim, "check", directory]
     tree, ours = side_by_side(31, for_each_library(directory, "libtree"), check, clock=elapsed)
-    return Row(f"`check` of {work}", "`find` and libtree", "0.5×", ratio(tree, ours), ours <= tree / 2)
+    return Row(
+        f"`check` of {work}", "`find` and libtree", "0.5×", ratio(tree, ours), ours <= tree / 2
+    )
 
 
 def checks(bench: Bench) -> Iterator[Row]:
@@ -47,7 +49,11 @@ def execs(bench: Bench) -> Iterator[Row]:
 def fix(bench: Bench) -> Row:
     cuda = bench.site("torch") / "nvidia"
     needs = cuda / "cuda_runtime/lib/libcudart.so.12", cuda / "curand/lib/libcurand.so.10"
-    venv, target, store = bench.work / "bare", bench.work / "target", Path("/usr/local/lib/cudashim")
+    venv, target, store = (
+        bench.work / "bare",
+        bench.work / "target",
+        Path("/usr/local/lib/cudashim"),
+    )
     run(["python3", "-m", "venv", venv])
     module = bench.site("bare") / "module.so"
     bench.library(str(module), "", "-Wl,--no-as-needed", *needs)

@@ -6,8 +6,10 @@ from bench.measure import Bench, Row, ratio, run, side_by_side
 
 
 def start(bench: Bench) -> Row:
-    venvs = "wheels", bench.enabled_twin("wheels")
-    base, ours = bench.starts(600, *([bench.work / v / "bin/python", "-c", "pass"] for v in venvs))
+    plain, enabled = (
+        bench.work / venv / "bin/python" for venv in ("wheels", bench.enabled_twin("wheels"))
+    )
+    base, ours = bench.starts(600, [plain, "-c", "pass"], [enabled, "-c", "pass"])
     return Row(
         "`python -c pass`, enabled", "not enabled", "1.05×", ratio(base, ours), ours <= 1.05 * base
     )

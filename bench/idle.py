@@ -49,7 +49,9 @@ def loads(bench: Bench) -> Iterator[Row]:
         command = [bench.loader("bin/runpath", *flags), "500", name]
         base, ours = side_by_side(41, [bench.empty, *command], [bench.shim, *command])
         limit = 1.2 if runpath else 1.05
-        yield Row(f"`dlopen` of {work}", EMPTY, f"{limit}×", ratio(base, ours), ours <= limit * base)
+        yield Row(
+            f"`dlopen` of {work}", EMPTY, f"{limit}×", ratio(base, ours), ours <= limit * base
+        )
 
     command = [bench.load, "500", "!libunknown.so.1"]
     base, ours = side_by_side(21, command, [bench.shim, *command])

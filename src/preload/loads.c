@@ -58,6 +58,13 @@ static int inherited_flags(const struct plan *plan, const struct load *load)
            (requested && load->members.n ? RTLD_GLOBAL : 0);
 }
 
+static bool completes(const struct load *load, const struct step *step)
+{
+    if (load->object && load->object->elf != step->target->elf)
+        return false;
+    return step_needs_alias(step) ? load->alias == step : load->object != NULL;
+}
+
 const char *loads_prepare(struct loads *loads, const struct plan *plan, const struct log *log)
 {
     struct arena *arena = loads->arena = plan->situation->arena;
@@ -75,10 +82,7 @@ const char *loads_prepare(struct loads *loads, const struct plan *plan, const st
         else if ((error = generate(loads, action)))
             return error;
         for (size_t i = 0; i < lines.n; i++) {
-            const struct step *step = plan->steps.at[i];
-
-            if (step_needs_alias(step) ? load->alias == step
-                                       : load->object && load->object->elf == step->target->elf)
+            if (completes(load, plan->steps.at[i]))
                 vec_push(arena, &action->lines, lines.at[i]);
         }
     }

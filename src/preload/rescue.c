@@ -156,7 +156,7 @@ static void look_ahead(struct job *job)
     const struct object *file = plan->root->to ? plan->root->to->object : NULL;
 
     if (rescue->mode & RTLD_NOLOAD) {
-        if (plan->answer && file->loaded && (rescue->name = history_string(file->path)))
+        if (plan->answer && file && file->loaded && (rescue->name = history_string(file->path)))
             rescue->ruling = RULING_OPEN;
         return;
     }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The ways out that are printed: they work, do no harm, and are the same from every front end.
+# bats file_tags=packages
 
 # shellcheck source=tests/lib/wheels.bash
 source "$BATS_TEST_DIRNAME/../lib/wheels.bash"

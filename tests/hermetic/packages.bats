@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What `check` reads of an environment: dist-info, conda-meta and .pth files, sound or damaged.
+# bats file_tags=packages
 
 # shellcheck source=tests/lib/wheels.bash
 source "$BATS_TEST_DIRNAME/../lib/wheels.bash"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `check` passes what works, fails what does not, and names the package at fault.
+# bats file_tags=packages
 
 # shellcheck source=tests/lib/wheels.bash
 source "$BATS_TEST_DIRNAME/../lib/wheels.bash"

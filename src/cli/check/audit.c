@@ -284,7 +284,7 @@ static void audit_extension(struct findings *findings, struct unit *unit,
     struct machine *machine = findings->cli->machine;
     const struct imported *host = subject->host;
 
-    if (!host || subject->opening || subject->package == host->package ||
+    if (!host || !subject->file || subject->opening || subject->package == host->package ||
         !extension_of(machine, subject->file))
         return;
 
