@@ -39,7 +39,7 @@ static struct naming read_naming(const struct situation *s, const struct asker *
     /* A message may hold the format, and in native code either may be what dlopen gets. */
     if (vec_has(&sonames, name->soname) && (asker->script || !composes))
         naming.spelling = SPELT_LITERALLY;
-    if (asker->script && (composes || naming.spelling != SPELT_LITERALLY))
+    else if (asker->script)
         add_bare_versions(s, asker->script, name->library, &sonames);
     vec_each(const char, soname, &sonames)
         if (!streq(soname, name->soname))

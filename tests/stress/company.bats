@@ -32,8 +32,10 @@ race_free() {
     # The runtime's layout of memory does not allow for every kernel's randomisation.
     sandbox "${PATIENCE[@]}" setarch -R "$HOST" few-threads 9 libabsent.so.1,libabsent.so.1 ||
         skip "ThreadSanitizer does not run here"
+    # It says this of any threads that open and close one library, without the shim too.
+    echo race:_dl_close_worker >"$T/known"
     for _ in {1..10}; do
-        succeeds LD_PRELOAD= setarch -R env LD_PRELOAD="$SHIM" "$HOST" few-threads 100 "$@" ||
+        succeeds LD_PRELOAD= TSAN_OPTIONS="suppressions=$T/known" setarch -R env LD_PRELOAD="$SHIM" "$HOST" few-threads 100 "$@" ||
             { head -n 40 <<<"$stderr" && return 1; }
     done
 }
