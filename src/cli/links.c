@@ -169,6 +169,10 @@ static void add_link_name(struct links *l, const char *name)
     if (step && !step_needs_alias(step) && !object_name(cli->machine, step->target)->hashed) {
         add_entry(l, entry_link(cli, name, step->target->path));
         add_plan(l, plan_without_variable(cli, step->soname->full));
+        /* Opened through the link, it does not find what lies beside its file. */
+        vec_each(const struct edge, edge, &plan->root->to->edges)
+            if (edge->part)
+                add_plan(l, plan_without_variable(cli, edge->name));
     } else if (plan->would_load && !linker_finds(cli, name) && !plan->root->to->object->loaded &&
                !flaw_wrong_file(cli->machine, plan->root->to->object)) {
         /* Only the loader's cache has it. */

@@ -28,10 +28,6 @@ all_say() {
     contains "$output$stderr" "$@"
 }
 
-only_on_x86_64() {
-    [[ $("${COMPILER[@]}" -dumpmachine) == x86_64* ]] || skip "NVIDIA has those packages only for x86-64"
-}
-
 @test "a wheel goes into the environment if nothing there is in its way" {
     kernels libcudart.so.12
     all_say "$PYTHON -m pip install nvidia-cuda-runtime-cu12"

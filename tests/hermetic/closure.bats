@@ -217,7 +217,7 @@ cublas() {
 }
 
 @test "advice fits the environment, and is quoted" {
-    [[ $("${COMPILER[@]}" -dumpmachine) == x86_64* ]] || skip "cuDNN 8 is packaged only for x86-64"
+    only_on_x86_64
     library "$CUDA/libcudnn.so.9"
     local UNPREDICTABLE=1
     mkdir -p "my env/bin" && cp "$OPENER" "my env/bin/python" && touch "my env"/{pyvenv.cfg,bin/pip}

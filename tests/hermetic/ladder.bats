@@ -144,7 +144,9 @@ setup() {
     try RAN="$T/ran" open libcudnn.so.8 open libcudnn.so.8
     [[ ${lines[0]} == "$expected" && ! -e ran ]]
     [[ ${#stderr_lines[@]} == 1 ]]
-    logs "not replaced by /usr/local/cuda/lib64/libcudnn.so.9: incompatible ABI" "'nvidia-cudnn-cu12<9'"
+    logs "not replaced by /usr/local/cuda/lib64/libcudnn.so.9: incompatible ABI"
+    only_on_x86_64
+    logs "'nvidia-cudnn-cu12<9'"
 }
 
 @test "an opt-in pair takes a rule" {

@@ -245,3 +245,7 @@ loads() {
 refuses() {
     prints "$1 failed: " && [[ $stderr != *" -> "* ]]
 }
+
+only_on_x86_64() {
+    [[ $("${COMPILER[@]}" -dumpmachine) == x86_64* ]] || skip "NVIDIA has those packages only for x86-64"
+}

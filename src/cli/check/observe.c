@@ -274,6 +274,9 @@ void observe_subject(void *context, const struct subject *subject)
         if (subject->package && !subject->named)
             unit->variant_of = path_join(cli->arena, subject->package->info, opening->names.at[0]);
         unit->driver = opening->library->driver;
+        /* A package that has the rest of CUDA linked in shows only this. */
+        unit->group->uses_cuda |=
+            opening->library == catalog_role(&cli->machine->catalog, "driver");
         unit->dispensable = opened_trait(cli, subject->package, "optional");
     } else {
         findings->last_file = unit;
