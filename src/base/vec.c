@@ -13,7 +13,7 @@ struct map_entry {
 void vec_push(struct arena *arena, struct vec *vec, const void *item)
 {
     if (vec->n == vec->capacity) {
-        size_t capacity = vec->capacity ? vec->capacity * 2 : 8;
+        size_t capacity = vec->capacity ? vec->capacity * 2 : 4;
         void **at = arena_take(arena, capacity * sizeof(*at));
 
         if (vec->n)

@@ -7,7 +7,8 @@
 #include "search/provenance.h"
 
 enum {
-    MOST_MEMORY = 40 << 20 /* of the machine's, before it forgets */
+    MOST_MEMORY = 48 << 20, /* in all, before the machine forgets */
+    LEAST_MEMORY = 4 << 20, /* that the machine keeps, however large the findings are */
 };
 
 /* What has been done with a file, as a set. */
@@ -46,7 +47,9 @@ struct survey {
 
 static void keep_memory_low(struct survey *survey)
 {
-    if (survey->cli->machine->arena->footprint > MOST_MEMORY) {
+    size_t own = survey->cli->machine->arena->footprint;
+
+    if (own > LEAST_MEMORY && own + survey->cli->arena->footprint > MOST_MEMORY) {
         context_forget(survey->cli);
         survey->preloads = (struct preloads){0};
         survey->keys = (struct map){0};
