@@ -221,7 +221,18 @@ struct package *packages_owner(struct packages *packages, const char *path)
 {
     char *dir = text_copy(packages->fs.arena, path);
     struct package *owner = NULL;
+    char *site_end = strstr(dir, "-packages/");
 
+    /* What a site's own packages list is theirs, which spares reading the directories between. */
+    if (site_end) {
+        site_end += strlen("-packages");
+        *site_end = '\0';
+
+        const struct root *site = map_get(&packages->roots, dir);
+
+        owner = site ? map_get(&site->owners, site_end + 1) : NULL;
+        *site_end = '/';
+    }
     for (char *slash; !owner && (slash = strrchr(dir, '/')) && slash > dir;) {
         *slash = '\0';
         owner = owner_in(packages, dir, path + (slash - dir) + 1);
