@@ -286,7 +286,7 @@ void observe_subject(void *context, const struct subject *subject)
     if (!opening && !unit->named && !unit->executable)
         unit->variant_of = relevance_variant_key(cli->arena, subject->package, subject->path);
     note_cuda(cli->machine, unit, subject);
-    if (unit->uses_cuda && subject->package && !unit->group->declared)
+    if ((unit->uses_cuda || unit->group->uses_cuda) && subject->package && !unit->group->declared)
         unit->group->declared = opening && opening->generation
                                     ? opening->generation
                                     : provenance_of_package(cli->machine, subject->package);
