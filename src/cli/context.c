@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/output.h"
 #include "search/environment.h"
 #include "search/loader.h"
 
@@ -271,6 +272,16 @@ const char *context_library(struct cli *cli, const char *name)
     if (fs_exists(cli->arena, beside))
         return beside;
     return fs_exists(cli->arena, installed) ? context_resolved(cli, installed) : NULL;
+}
+
+const char *context_shim(struct cli *cli)
+{
+    const char *shim = context_library(cli, SHIM_LIBRARY);
+
+    if (!shim)
+        output_error(cli,
+                     SHIM_LIBRARY " is neither beside this command nor in its library directory");
+    return shim;
 }
 
 const char *context_command_word(struct cli *cli)

@@ -47,6 +47,9 @@ const char *context_resolved(struct cli *cli, const char *path);
 const char *context_self(struct cli *cli);
 const char *context_library(struct cli *cli, const char *name);
 
+/* The same for the shim; NULL, after saying so, if it is not there. */
+const char *context_shim(struct cli *cli);
+
 /* The shell word that starts this command. */
 const char *context_command_word(struct cli *cli);
 

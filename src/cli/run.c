@@ -57,14 +57,10 @@ static void preload(struct cli *cli, const char *name, const char *path)
 /* Returns false, after saying why, if the command must not start. */
 static bool prepare(struct cli *cli, const char *path)
 {
-    const char *shim = context_library(cli, SHIM_LIBRARY),
-               *hook = context_library(cli, EXEC_LIBRARY);
+    const char *shim = context_shim(cli), *hook = context_library(cli, EXEC_LIBRARY);
 
-    if (!shim) {
-        output_error(cli,
-                     SHIM_LIBRARY " is neither beside this command nor in its library directory");
+    if (!shim)
         return false;
-    }
     output_rule_errors(cli);
     supply_withdraw(cli);
     if (setenv(REQUEST_ENFORCE_VARIABLE, "yes", false) != 0 ||

@@ -27,7 +27,7 @@ static struct vec present_copies(struct planner *p, const struct need *need,
             vec_push(p->arena, &objects, other);
     }
     vec_each(struct object, object, &objects) {
-        const char *soname = object->elf->soname ? object->elf->soname : path_base(object->path);
+        const char *soname = object_soname(object);
 
         if ((object != found || object->loaded) && text_after(soname, query->name->stem) &&
             copies_wanted(p->machine, query, object) &&

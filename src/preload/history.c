@@ -114,15 +114,10 @@ struct vec history_refusals(struct arena *arena, const char *asker)
     return values(arena, refusals, asker);
 }
 
-/* Comparing this first spares asking the file system about other objects. */
-static const char *key_of(const struct object *object)
-{
-    return object->elf->soname ? object->elf->soname : path_base(object->path);
-}
-
+/* Comparing the soname first spares asking the file system about other objects. */
 static struct record *record_of(struct arena *arena, const struct object *object)
 {
-    const char *key = key_of(object);
+    const char *key = object_soname(object);
 
     for (struct record *record = objects; record; record = record->next)
         if (streq(record->key, key) && fs_same(arena, record->value, object->path))
@@ -135,7 +130,7 @@ void history_set_rescued(struct arena *arena, const struct object *object, bool 
     struct record *record = record_of(arena, object);
 
     if (!record && rescued)
-        record = add(&objects, key_of(object), object->path);
+        record = add(&objects, object_soname(object), object->path);
     if (record)
         record->rescued = rescued;
     has_rescues |= rescued;

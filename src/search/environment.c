@@ -172,7 +172,8 @@ static void add_layers_in(struct machine *machine, struct vec *sites, const stru
     }
 }
 
-void environment_add_layers(struct machine *machine, struct vec *sites)
+/* Appends the directories that the sites' .pth files add. */
+static void add_layers(struct machine *machine, struct vec *sites)
 {
     enum {
         MOST = 1000
@@ -200,7 +201,7 @@ struct vec environment_path(struct machine *machine, const struct process *proce
         struct python python = environment_python(machine, &process->programs);
 
         sites = environment_sites(machine, &python);
-        environment_add_layers(machine, &sites);
+        add_layers(machine, &sites);
     }
     return sites;
 }

@@ -23,10 +23,8 @@ struct python environment_python(struct machine *machine, const struct vec *prog
 /* Its struct site, in its own order, from PYTHONPATH on. Some may not exist. */
 struct vec environment_sites(struct machine *machine, const struct python *python);
 
-/* Appends to those the directories that their .pth files add. */
-void environment_add_layers(struct machine *machine, struct vec *sites);
-
-/* Every struct site of the process: its sys.path if that is known, else as the two above find. */
+/* Every struct site of the process: its sys.path if that is known, else those and their .pth
+ * layers. */
 struct vec environment_path(struct machine *machine, const struct process *process);
 
 /* Appends the directories below `prefix` that may hold packages for that `python` (NULL: any). */

@@ -113,6 +113,11 @@ const struct libname *object_real_name(struct machine *machine, struct object *o
     return target ? catalog_name(&machine->catalog, target) : object_name(machine, object);
 }
 
+const char *object_soname(const struct object *object)
+{
+    return object->elf->soname ? object->elf->soname : path_base(object->path);
+}
+
 bool object_has_soname(const struct object *object, const char *name)
 {
     return object->elf->soname && streq(object->elf->soname, name);

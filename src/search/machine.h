@@ -84,3 +84,6 @@ const struct vec *object_imports(struct machine *machine, struct object *object)
 
 /* Its path, or for an alias its target's, as it is best shown. */
 const char *object_real_path(struct object *object);
+
+/* Its DT_SONAME, or else its file's name. */
+const char *object_soname(const struct object *object);

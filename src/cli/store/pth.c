@@ -121,13 +121,10 @@ const char *pth_path(struct cli *cli)
 bool pth_write(struct cli *cli, const char *path)
 {
     struct arena *arena = cli->arena;
-    const char *shim = context_library(cli, SHIM_LIBRARY);
+    const char *shim = context_shim(cli);
 
-    if (!shim) {
-        output_error(cli,
-                     SHIM_LIBRARY " is neither beside this command nor in its library directory");
+    if (!shim)
         return false;
-    }
     if (fs_exists(arena, path) && !shim_named(cli, path)) {
         output_error(cli, "%s is in the way, and cudashim did not make it",
                      text_printable(arena, path));
