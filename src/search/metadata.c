@@ -51,7 +51,7 @@ static bool is_for_another_platform(const char *marker)
 {
     return rules_out(marker, "platform_machine", ELF_ARCH) ||
            rules_out(marker, "sys_platform", "linux") ||
-           rules_out(marker, "platform_system", "linux");
+           rules_out(marker, "platform_system", "linux") || rules_out(marker, "os_name", "posix");
 }
 
 /* The version after an operator, or NULL. */

@@ -235,3 +235,31 @@ END
     ACTIVE='' check 1 --json a b
     json '[.packages[] | [.status, (.path | contains("/b/lib/"))]] == [["ok", false], ["broken", true]]'
 }
+
+@test "a conda library is checked although it has only a versioned name" {
+    conda_env
+    library "$CONDA_ENV/lib/libfoo.so.3" --needs "$(stock libcudart.so.12)"
+    conda_package libfoo 3.2.0 "" lib/libfoo.so.3
+    check 1 --json
+    verdict libfoo broken
+}
+
+@test "a single module that an earlier layer hides is not judged" {
+    package kernels 1.0
+    module kernels.so libcudart.so.12
+    check 1
+    base=$SITE
+    venv "$T/overlay"
+    echo "import site; site.addsitedir(\"$base\")" >"$SITE/_uv_ephemeral_overlay.pth"
+    package kernels 2.0
+    module kernels.so
+    check 0
+}
+
+@test "a pin for another os_name is not the one to fetch" {
+    package kernels 1.0 'nvidia-cuda-runtime-cu12==12.1.105; os_name == "nt"' \
+        'nvidia-cuda-runtime-cu12==12.8.90; os_name == "posix"'
+    module kernels/_C.so libcudart.so.12
+    check 1
+    prints nvidia-cuda-runtime-cu12==12.8.90
+}

@@ -58,11 +58,12 @@ static bool is_program(struct arena *arena, const char *path)
     return fs_stat(arena, path, &status) && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR);
 }
 
-static bool is_hidden(struct walker *w, struct arena *arena, const char *dir, const char *name)
+/* `module` is the file that an import would read, as a path below `dir`. */
+static bool is_hidden(struct walker *w, struct arena *arena, const char *dir, const char *module)
 {
     if (dir == w->top)
         vec_each(const char, site, &w->earlier_sites)
-            if (fs_exists(arena, text_format(arena, "%s/%s/__init__.py", site, name)))
+            if (fs_exists(arena, path_join(arena, site, module)))
                 return true;
     return false;
 }
@@ -92,11 +93,12 @@ static void walk(struct walker *w, const char *dir)
         vec_add(lasting, &w->files->sites, text_copy(lasting, dir));
     vec_sort(&names);
     vec_each(const char, name, &names)
-        if (is_library_name(name) || is_program(&arena, path_join(&arena, dir, name)))
+        if ((is_library_name(name) || is_program(&arena, path_join(&arena, dir, name))) &&
+            !is_hidden(w, &arena, dir, name))
             vec_push(lasting, &w->files->found, path_join(lasting, dir, name));
     vec_sort(&dirs);
     vec_each(const char, name, &dirs)
-        if (!is_hidden(w, &arena, dir, name))
+        if (!is_hidden(w, &arena, dir, path_join(&arena, name, "__init__.py")))
             walk(w, path_join(&arena, dir, name));
     arena_free(&arena);
 }
@@ -141,7 +143,7 @@ static void add_conda(struct cli *cli, struct files *files, const char *prefix)
 
     add_environment_dir(cli, files, path_join(cli->arena, prefix, "bin"));
     vec_add(cli->arena, &files->sites, prefix);
-    fs_glob(&(struct fs){cli->arena}, prefix, "lib/*.so", &paths);
+    fs_glob(&(struct fs){cli->arena}, prefix, "lib/*.so*", &paths);
     vec_each(const char, path, &paths) {
         struct object *file = machine_sound_object(cli->machine, path);
 
