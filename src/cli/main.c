@@ -105,9 +105,9 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         puts("cudashim " CUDASHIM_VERSION);
         return EXIT_FINE;
     }
-    if (streq(argv[1], EXEC_OPTION) && argc > 3) {
+    if (text_after(argv[1], EXEC_OPTION) && argc > 3) {
         cli->arguments = argv + 2;
-        return run_exec(cli);
+        return run_exec(cli, argv[1]);
     }
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         if (streq(argv[1], commands[i]->name))

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -110,6 +111,7 @@ static int run(struct cli *cli)
 
 struct next_program {
     struct cli *cli;
+    const char *path;
     bool forbidden;
 };
 
@@ -119,7 +121,7 @@ static void supply_next(void *context)
     struct cli *cli = next->cli;
 
     supply_withdraw(cli);
-    next->forbidden = !is_disabled(cli) && !supply_for(cli, cli->arguments[0]);
+    next->forbidden = !is_disabled(cli) && !supply_for(cli, next->path);
 }
 
 static void restore_held(struct cli *cli)
@@ -133,9 +135,12 @@ static void restore_held(struct cli *cli)
     *kept = NULL;
 }
 
-int run_exec(struct cli *cli)
+int run_exec(struct cli *cli, const char *option)
 {
-    struct next_program next = {cli, false};
+    const char *path = cli->arguments[0];
+    int fd = streq(option, EXEC_OPTION) ? -1 : (int)strtol(path_base(path), NULL, 10);
+    const char *name = fd < 0 ? NULL : fs_readlink(cli->arena, path);
+    struct next_program next = {cli, name && fs_same(cli->arena, name, path) ? name : path, false};
 
     restore_held(cli);
     /* The program may work as it is, so it is started even if no plan could be made. */
@@ -144,8 +149,13 @@ int run_exec(struct cli *cli)
                        cli->arena->error);
     if (next.forbidden)
         return EXIT_BROKEN;
-    start(cli->arguments[0], cli->arguments + 1);
-    return not_started(cli, cli->arguments[0]);
+    if (streq(option, EXEC_CLOSE_OPTION))
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    if (fd < 0)
+        start(path, cli->arguments + 1);
+    else
+        syscall(SYS_execveat, fd, "", cli->arguments + 1, environ, AT_EMPTY_PATH);
+    return not_started(cli, next.path);
 }
 
 const struct command command_run = {

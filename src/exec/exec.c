@@ -8,6 +8,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,6 +40,7 @@ struct start {
 };
 
 static __typeof__(execve) *next_exec[2];
+static __typeof__(fexecve) *next_fexecve;
 static __typeof__(posix_spawn) *next_spawn[2];
 static const char *command;
 
@@ -69,6 +71,7 @@ __attribute__((constructor)) static void set_up(void)
         return;
     next_exec[0] = (__typeof__(execve) *)dlsym(RTLD_NEXT, "execve");
     next_exec[1] = (__typeof__(execve) *)dlsym(RTLD_NEXT, "execvpe");
+    next_fexecve = (__typeof__(fexecve) *)dlsym(RTLD_NEXT, "fexecve");
     next_spawn[0] = (__typeof__(posix_spawn) *)dlvsym(RTLD_NEXT, "posix_spawn", SPAWN_VERSION);
     next_spawn[1] = (__typeof__(posix_spawn) *)dlvsym(RTLD_NEXT, "posix_spawnp", SPAWN_VERSION);
     command = variable ? strdup(variable) : NULL;
@@ -95,7 +98,7 @@ static size_t count_words(char *const *words, const char *prefix)
     return count;
 }
 
-static int through_command(const struct start *s, const char *path)
+static int through_command(const struct start *s, const char *option, const char *path)
 {
     size_t count = count_words(s->argv, "");
     const char **argv = alloca((count + 4) * sizeof(*argv));
@@ -113,10 +116,15 @@ static int through_command(const struct start *s, const char *path)
     }
     *envp = NULL;
     argv[0] = "cudashim";
-    argv[1] = EXEC_OPTION;
+    argv[1] = option;
     argv[2] = path;
     memcpy(argv + 3, s->argv, (count + 1) * sizeof(*argv));
     return pass_on(&held, command, (char *const *)argv, false);
+}
+
+static bool wants_plan(const struct start *s, const char *path, bool scripts)
+{
+    return screen_wants_plan(path, count_words(s->envp, EXEC_SUPPLIED_VARIABLE "="), scripts);
 }
 
 static int start(const struct start *s)
@@ -128,9 +136,7 @@ static int start(const struct start *s)
     bool usual = command && s->file && s->argv && *s->argv;
     char *buffer = alloca(usual && s->searches ? screen_which_size(s->file) : 1);
     const char *path = !usual ? NULL : s->searches ? screen_which(s->file, buffer) : s->file;
-    bool started = path &&
-                   screen_wants_plan(path, count_words(s->envp, EXEC_SUPPLIED_VARIABLE "=")) &&
-                   through_command(s, path) == 0;
+    bool started = path && wants_plan(s, path, true) && through_command(s, EXEC_OPTION, path) == 0;
 
     errno = error;
     return started ? 0 : pass_on(s, s->file, s->argv, s->searches);
@@ -194,6 +200,25 @@ EXPORT int execvp(const char *file, char *const argv[])
 EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
     return exec(file, argv, envp, true);
+}
+
+/* The command gets the descriptor, since the file's name may lead to another by then. */
+EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
+{
+    const struct start s = {.argv = argv, .envp = envp};
+    int flags = fcntl(fd, F_GETFD);
+    bool closes = flags & FD_CLOEXEC;
+    char path[sizeof("/proc/self/fd/") + 3 * sizeof(fd)];
+
+    set_up();
+    (void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+    /* The kernel refuses a script that its interpreter could not open, as the caller must see. */
+    if (command && flags >= 0 && count_words(argv, "") && wants_plan(&s, path, !closes)) {
+        fcntl(fd, F_SETFD, 0);
+        through_command(&s, closes ? EXEC_CLOSE_OPTION : EXEC_KEEP_OPTION, path);
+        fcntl(fd, F_SETFD, flags);
+    }
+    return next_fexecve(fd, argv, envp);
 }
 
 EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,

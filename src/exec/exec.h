@@ -9,6 +9,11 @@
 #define EXEC_COMMAND_VARIABLE "CUDASHIM_COMMAND"
 #define EXEC_OPTION "--exec"
 
+/* In its place for fexecve: PATH ends with a descriptor, which must stay open or be closed on exec.
+ */
+#define EXEC_KEEP_OPTION "--exec-keeping"
+#define EXEC_CLOSE_OPTION "--exec-closing"
+
 /*
  * The loader's variables are for the program, and must not act on the command. Each comes to it as
  * this entry of the environment, followed by the variable's own entry without its first letter.

@@ -13,7 +13,7 @@
 struct screen {
     struct arena arena;
     const char *path;
-    bool always, wanted;
+    bool always, scripts, wanted;
 };
 
 static bool needs_only_plain(struct arena *arena, const struct elf *elf)
@@ -55,7 +55,7 @@ static void inspect(void *context)
 
         enum elf_status read = elf_read(&elf, &file);
 
-        path = read == ELF_NOT_ELF ? script_read(&file).interpreter : NULL;
+        path = read == ELF_NOT_ELF && screen->scripts ? script_read(&file).interpreter : NULL;
         screen->wanted = read == ELF_OK && !(status.st_mode & (S_ISUID | S_ISGID)) &&
                          (screen->always || !needs_only_plain(arena, &elf)) &&
                          has_loader(&file, &elf);
@@ -63,14 +63,15 @@ static void inspect(void *context)
     }
 }
 
-bool screen_wants_plan(const char *path, bool always)
+bool screen_wants_plan(const char *path, bool always, bool scripts)
 {
     enum {
         SIZE = 64 * 1024
     };
     /* A thread's stack may be too small, and malloc is not safe here. */
     char *memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct screen screen = {.arena = {.next = memory, .room = SIZE, .fixed = true}, path, always};
+    struct screen screen = {
+        .arena = {.next = memory, .room = SIZE, .fixed = true}, path, always, scripts};
 
     if (memory == MAP_FAILED)
         return false;

@@ -40,6 +40,7 @@ alike() {
     with=$(sandbox "${variables[@]}" "$CUDASHIM" run -- "$@" 2>&1 || echo "status $?")
     diff <(echo "$without") <(echo "$with")
     output=$without
+    echo "$output"
 }
 
 # cuda_program PATH CODE: needs a library that it finds, so that its start is planned.
@@ -50,7 +51,7 @@ cuda_program() {
 
 @test "each exec and spawn function" {
     run -127 sandbox "$STARTER" execv bin/app
-    for function in execl execle execv execve posix_spawn vfork; do
+    for function in execl execle execv execve fexecve posix_spawn vfork; do
         served run "$STARTER" "$function" bin/app
     done
     for function in execlp execvp execvpe posix_spawnp; do
@@ -76,10 +77,26 @@ cuda_program() {
     prints "libc.so.6: /"
 }
 
-@test "an exec of an open file is left alone, since its name may lead to another by then" {
+@test "an exec of an open file starts that file, and leaves its descriptor as it would have" {
     needs_native_tools
-    alike "$STARTER" fexecve bin/app
-    prints "status 127"
+    cuda_program bin/lister '#include <stdlib.h>
+        int main(void) { return system("ls -v /proc/$PPID/fd"); }'
+    printf '#!%s\n' "$T/bin/lister" >bin/script && chmod +x bin/script
+    for flags in 0 O_CLOEXEC O_PATH; do
+        code="#include <fcntl.h>
+            #include <stdio.h>
+            #include <unistd.h>
+            int main(int n, char **argv, char **envp) {
+                int fd = open(\"bin/linked\", $flags);
+                unlink(\"bin/linked\");
+                fexecve(fd, argv, envp);
+                perror(0);
+            }" standin_compile unlinker -D_GNU_SOURCE
+        for file in lister script; do
+            alike sh -c "cp bin/$file bin/linked && ./unlinker"
+            [[ $flags$file == O_CLOEXECscript ]] || prints $'0\n1\n2'
+        done
+    done
 }
 
 @test "scripts, shells and launchers" {
