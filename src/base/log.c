@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -97,15 +98,32 @@ static bool to_syslog(struct arena *arena, const char *message)
     return sent >= 0;
 }
 
+/* Whether the file on descriptor 2, which may not be open for reading, has a null byte near its
+ * end. */
+static bool ends_as_binary(off_t size)
+{
+    char tail[256];
+    int fd = open("/proc/self/fd/2", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    off_t start = size > (off_t)sizeof(tail) ? size - (off_t)sizeof(tail) : 0;
+    ssize_t length = fd < 0 ? 0 : pread(fd, tail, sizeof(tail), start);
+
+    if (fd >= 0)
+        close(fd);
+    return length > 0 && memchr(tail, '\0', (size_t)length);
+}
+
 /*
  * A program that has closed standard error gets descriptor 2 for the next thing that it opens. What
  * is inherited or redirected is not closed on exec; and if it is a file, it is being appended to,
- * and is readable only if it is a nameless one that captures output.
+ * holds text, and is readable only if it is a nameless one that captures output.
  */
 static bool stderr_is_for_messages(void)
 {
     struct stat status;
 
+    /* Without the stream's lock, which a thread that waits for the loader's may hold. */
+    if (fileno_unlocked(stderr) < 0)
+        return false;
     /* libuv, and so Node, marks the standard descriptors to close on exec, and never closes them.
      */
     if (fcntl(STDERR_FILENO, F_GETFD) != 0 && !dlsym(RTLD_DEFAULT, "uv_disable_stdio_inheritance"))
@@ -117,10 +135,10 @@ static bool stderr_is_for_messages(void)
 
     int flags = fcntl(STDERR_FILENO, F_GETFL);
 
-    if (flags & O_APPEND)
-        return true;
-    return ((flags & O_ACCMODE) == O_WRONLY || status.st_nlink == 0) &&
-           lseek(STDERR_FILENO, 0, SEEK_CUR) >= status.st_size;
+    bool appends = (flags & O_APPEND) || (((flags & O_ACCMODE) == O_WRONLY || !status.st_nlink) &&
+                                          lseek(STDERR_FILENO, 0, SEEK_CUR) >= status.st_size);
+
+    return appends && !(status.st_size && ends_as_binary(status.st_size));
 }
 
 static void emit(struct arena *arena, const struct log *log, const char *message)

@@ -65,6 +65,21 @@ LISTEN='struct sockaddr_un address = {AF_UNIX, "/dev/log"};
     done
 }
 
+@test "nor at the end of a binary one, nor in any once the stream has been closed" {
+    for flags in 'O_WRONLY | O_APPEND' 'O_WRONLY | O_TRUNC'; do
+        : >data
+        rescuer "close(2); if (open(\"data\", $flags) != 2) exit(2); write(2, \"a\\0b\", 3); rescue()"
+        shimmed ./rescuer
+        [[ $(wc -c <data) == 3 ]]
+    done
+    for mode in w a; do
+        : >data
+        rescuer "fclose(stderr); if (fileno(fopen(\"data\", \"$mode\")) != 2) exit(2); rescue()"
+        shimmed ./rescuer
+        [[ ! -s data ]]
+    done
+}
+
 @test "nor in a connection that has it" {
     rescuer 'int ends[2]; close(2); socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends);
         rescue(); sprintf(text, "%d %d", ends[0], (int)read(ends[1], text + 9, 9))'
