@@ -139,6 +139,18 @@ static const char *attempt(struct planner *p, struct step *step, struct refusal 
     return NULL;
 }
 
+/*
+ * The substitute's own handle does not answer to the version that the caller would name. An alias
+ * does, but dlinfo and dladdr then show the alias, so it is only for a caller that uses neither.
+ */
+static bool looks_up_by_version(const struct request *request)
+{
+    const struct elf *caller = request->caller ? request->caller->elf : NULL;
+
+    return caller && !request->no_alias && elf_imports_name(caller, "dlvsym") &&
+           !elf_imports_name(caller, "dlinfo") && !elf_imports_name(caller, "dladdr");
+}
+
 static struct step *make_step(struct planner *p, const struct need *need, const struct copy *copy,
                               enum rung rung)
 {
@@ -158,7 +170,9 @@ static struct step *make_step(struct planner *p, const struct need *need, const 
     step->basis =
         rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis;
     step->passed_over = need->passed_over;
-    step->linked = edge->from || (p->s->request->direct && !strchr(edge->name, '/'));
+    step->linked = edge->from || (!strchr(edge->name, '/') &&
+                                  (p->s->request->direct || (crosses && !need->basis &&
+                                                             looks_up_by_version(p->s->request))));
     return step;
 }
 

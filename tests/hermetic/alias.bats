@@ -60,6 +60,18 @@ stopped_at_guard() {
     logs "has changed cudaMemAdvise, which changed.so imports" "lacks cudaThreadExit"
 }
 
+@test "a caller that uses dlvsym finds the version that it names, though nothing needs a guard" {
+    library "$ROOT/opt/cuda/lib64/libcublas.so.13"
+    program app --link -ldl --link -D_GNU_SOURCE --imports work --code '
+        #include <dlfcn.h>
+        const char *work(void) {
+            const char *(*create)(void) = dlvsym(dlopen("libcublas.so.12", RTLD_NOW), "cublasCreate_v2", "libcublas.so.12");
+            return create ? create() : "absent";
+        }'
+    run -0 --separate-stderr shimmed ./app
+    [[ $output == */libcublas.so.13 ]]
+}
+
 @test "a changed function is a guard for dlsym, by handle or globally" {
     cudart
     STATUS=127 try open libcudart.so.12 close open libcudart.so.12 call cudaMemAdvise
