@@ -62,6 +62,7 @@ core = static_library(
     'plan/ladder.c',
     'plan/order.c',
     'plan/plan.c',
+    'plan/private.c',
     'plan/probe.c',
     'plan/problems.c',
     'plan/remedy.c',
@@ -80,10 +81,12 @@ core = static_library(
 )
 
 preload_sources = files(
+  'preload/chain.c',
   'preload/dlopen.c',
   'preload/entry.S',
   'preload/frames.c',
   'preload/history.c',
+  'preload/holders.c',
   'preload/late.c',
   'preload/live.c',
   'preload/load.c',

@@ -198,7 +198,6 @@ static size_t lay_out(struct writer *w)
     w->size[DYNAMIC] = (FIXED_ENTRIES + alias->needed.n) * sizeof(Elf64_Dyn);
     w->size[SLOTS] = jumps * sizeof(Elf64_Addr);
     w->size[STRINGS] = SECTIONS * sizeof(section_kinds[0].name) + strlen(alias->soname) + 1 +
-                       (alias->rpath ? strlen(alias->rpath) + 1 : 0) +
                        strings_size(&alias->needed) + strings_size(&w->defined) +
                        strings_size(&alias->guards) + strings_size(&w->messages);
     vec_each(const struct jump, jump, &w->jumps)
@@ -317,8 +316,6 @@ static void write_dynamic(struct writer *w)
 
     vec_each(const char, path, &w->alias->needed)
         *entry++ = (Elf64_Dyn){DT_NEEDED, {add_string(w, path)}};
-    if (w->alias->rpath)
-        *entry++ = (Elf64_Dyn){DT_RPATH, {add_string(w, w->alias->rpath)}};
     if (!w->alias->anonymous)
         *entry++ = (Elf64_Dyn){DT_SONAME, {add_string(w, w->alias->soname)}};
     *entry++ = (Elf64_Dyn){DT_HASH, {w->offset[HASH]}};

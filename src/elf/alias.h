@@ -20,7 +20,6 @@ struct alias {
     const char *soname;
     bool anonymous;     /* `soname` is only for messages */
     struct vec needed;  /* paths: the target's alone, or without a target any number */
-    const char *rpath;  /* may be NULL */
     struct elf *target; /* NULL for an object that only needs others */
     /*
      * A version that the target lacks, or NULL. Each function that the target has under a version

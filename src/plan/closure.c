@@ -290,6 +290,25 @@ struct vec closure_objects(const struct situation *s, const struct closure *clos
     return objects;
 }
 
+struct vec closure_scope(const struct situation *s, const struct closure *closure)
+{
+    struct vec scope = {0};
+
+    vec_each(const struct node, node, &closure->nodes)
+        vec_push(s->arena, &scope, node->object);
+    vec_each(const struct object, object, &scope) {
+        if (!object->loaded)
+            continue;
+        vec_each(const char, name, &object->elf->needed) {
+            struct object *needed = loader_loaded(s->process, name, true);
+
+            if (needed && !vec_holds(&scope, needed))
+                vec_push(s->arena, &scope, needed);
+        }
+    }
+    return scope;
+}
+
 bool closure_is_unsure(const struct situation *s, const struct closure *closure)
 {
     vec_each(const struct edge, edge, &closure->edges)

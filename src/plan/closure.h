@@ -45,6 +45,10 @@ void closure_mark(struct arena *arena, struct closure *closure, struct node *top
 /* Every object that is loaded or in the closure. */
 struct vec closure_objects(const struct situation *s, const struct closure *closure);
 
+/* The closure's objects, and the loaded ones that those need: all that the load would keep alive.
+ */
+struct vec closure_scope(const struct situation *s, const struct closure *closure);
+
 /* Whether files alone leave it open what glibc would find for some edge. */
 bool closure_is_unsure(const struct situation *s, const struct closure *closure);
 

@@ -1,28 +1,6 @@
 #include "plan/imports.h"
 
 #include "base/text.h"
-#include "search/loader.h"
-
-/* The closure's objects, and the loaded ones that those need: what is bound without being global.
- */
-static struct vec local_scope(const struct situation *s, const struct closure *closure)
-{
-    struct vec scope = {0};
-
-    vec_each(const struct node, node, &closure->nodes)
-        vec_push(s->arena, &scope, node->object);
-    vec_each(const struct object, object, &scope) {
-        if (!object->loaded)
-            continue;
-        vec_each(const char, name, &object->elf->needed) {
-            struct object *needed = loader_loaded(s->process, name, true);
-
-            if (needed && !vec_holds(&scope, needed))
-                vec_push(s->arena, &scope, needed);
-        }
-    }
-    return scope;
-}
 
 static bool any_defines(const struct vec *objects, const struct elf_symbol *import,
                         const struct object *except)
@@ -120,7 +98,7 @@ const char *imports_lacking(const struct situation *s, const struct closure *clo
         if (edge->step && vec_has(&edge->step->guards, import->name)) {
             vec_push(s->arena, &changed, import->name);
         } else if (!provides(edge, import)) {
-            scope = scope.n ? scope : local_scope(s, closure);
+            scope = scope.n ? scope : closure_scope(s, closure);
             if (!defined(s, &scope, import, edge->to->object))
                 vec_push(s->arena, &lacking, import->name);
         }
@@ -139,7 +117,7 @@ const char *imports_undefined(const struct situation *s, const struct closure *c
                               struct object *object, const struct vec *patterns)
 {
     const struct vec *imports = object_imports(s->machine, object);
-    struct vec scope = local_scope(s, closure);
+    struct vec scope = closure_scope(s, closure);
 
     vec_each(const struct elf_symbol, import, imports)
         if (!import->version && (!patterns || text_matches_any(patterns, import->name)) &&

@@ -13,8 +13,7 @@ struct walk {
     const struct edge *stuck;
 };
 
-static const struct load *add_load(struct planner *p, struct object *object,
-                                   const struct step *alias)
+const struct load *order_add(struct planner *p, struct object *object, const struct step *alias)
 {
     vec_each(const struct load, earlier, &p->plan->loads)
         if (earlier->object == object && earlier->alias == alias)
@@ -51,11 +50,11 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
             (below != DONE && edge->step && (!closes_cycle || step_needs_alias(edge->step))))
             w->stuck = edge;
         /* Loading by path helps only if glibc will then know it by the name that is needed. */
-        if (below == DONE && !edge->to->object->loaded &&
-            (edge->step || object_has_soname(edge->to->object, edge->name)))
-            add_load(w->planner, edge->to->object, NULL);
+        if (below == DONE && (edge->step || (!edge->to->object->loaded &&
+                                             object_has_soname(edge->to->object, edge->name))))
+            order_add(w->planner, edge->to->object, NULL);
         if (below == DONE && edge->step && step_needs_alias(edge->step))
-            add_load(w->planner, edge->to->object, edge->step);
+            order_add(w->planner, edge->to->object, edge->step);
         least = below < least ? below : least;
     }
     node->mark = least < depth ? least : DONE;
@@ -68,10 +67,10 @@ static void load_step(struct walk *w, const struct edge *edge)
 
     visit(w, edge->to, 1);
 
-    const struct load *load = add_load(w->planner, target, NULL);
+    const struct load *load = order_add(w->planner, target, NULL);
 
     if (step_needs_alias(edge->step))
-        load = add_load(w->planner, target, edge->step);
+        load = order_add(w->planner, target, edge->step);
     if (!edge->from)
         w->planner->plan->answer = load;
     /* Members of a cycle are loaded now. */

@@ -1,9 +1,13 @@
 /* Finds a problem, sends it up the ladder, and looks again, until none is left. */
 #include "base/text.h"
+#include "plan/extension.h"
 #include "plan/order.h"
+#include "plan/private.h"
 #include "plan/probe.h"
 #include "plan/problems.h"
 #include "plan/scope.h"
+#include "search/environment.h"
+#include "search/provenance.h"
 
 bool plan_complete(struct planner *p, const struct step *step, struct refusal *failure)
 {
@@ -89,22 +93,45 @@ static void refuse(struct planner *p, struct vec *list, struct problem problem)
     note(p, list, &(struct refusal){.problem = problem, .asker = asker_of(p->s, problem.edge)});
 }
 
-static void arrange_loads(struct planner *p)
+/*
+ * Whether the shim is to open the request's file itself, where repeating the call would not do.
+ * glibc may have written off the directory of a bare name, and would leave a lazy module unbound.
+ */
+static bool opens_root(const struct planner *p, const struct vec *displaced)
+{
+    const struct request *request = p->s->request;
+    const struct plan *plan = p->plan;
+
+    if (displaced->n || plan->globals.n)
+        return true;
+    return !plan->unaided && !p->closure->root->to->object->loaded &&
+           (request->lazy || (plan->steps.n && !strchr(request->name, '/'))) &&
+           !closure_is_unsure(p->s, p->closure);
+}
+
+/* `process` is the real one, of which the planner's may be a part. Trouble is noted in `list`. */
+static void arrange_loads(struct planner *p, const struct process *process, struct vec *list)
 {
     struct plan *plan = p->plan;
+    struct vec displaced = private_displaced(p, process);
     const struct edge *cycle = order_loads(p);
-    struct problem problem;
 
-    if (cycle)
-        refuse(p, &plan->refusals,
+    if (cycle) {
+        refuse(p, list,
                (struct problem){PROBLEM_LIMIT, cycle, cycle->to->object,
                                 .text = "has dependencies that form a cycle, or too long a chain"});
-    else if (!scope_add_loads(p, p->s->process, &problem))
-        refuse(p, &plan->refusals, problem);
-    if (plan->refusals.n) {
         plan->loads.n = 0;
         plan->answer = NULL;
+        return;
     }
+    private_put_first(p, &displaced);
+    vec_each(struct load, load, &plan->loads)
+        load->pinned = plan->steps.n;
+    if (!p->closure->root->to)
+        return;
+    plan->globals = scope_globals(p, process);
+    if (!plan->answer && opens_root(p, &displaced))
+        plan->answer = order_add(p, p->closure->root->to->object, NULL);
 }
 
 static const struct situation *situation(struct machine *machine, const struct process *process,
@@ -128,10 +155,22 @@ static struct planner begin(const struct situation *s)
     return p;
 }
 
+/* Whether the steps are only those that a host would take itself after the failure. */
+static bool is_hosts_fallback(const struct planner *p)
+{
+    vec_each(const struct step, step, &p->plan->steps)
+        if (step->rung != RUNG_SAME_SONAME || !environment_site_of(p->arena, step->target->path))
+            return false;
+    return p->plan->steps.n && extension_host_falls_back(p->s);
+}
+
 static const struct plan *finish(struct planner *p)
 {
     struct plan *plan = p->plan;
+    const struct object *caller = p->s->request->caller;
 
+    drop_idle_steps(p);
+    plan->programs_own = (plan->unaided || is_hosts_fallback(p)) && !(caller && caller->rescued);
     plan->closure = p->closure;
     plan->root = p->closure->root;
     if (plan->refusals.n || (!plan->would_load && !plan->cautions.n && !plan->steps.n &&
@@ -154,32 +193,46 @@ static struct process without_rescues(struct arena *arena, const struct process 
     return native;
 }
 
-/* If earlier rescues would displace files of a load that needs no help, plans to keep those. */
-static const struct plan *keep_own_files(struct planner *native, const struct process *process)
+/* The process as it is to a rescued library that opens a sibling: without another installation's.
+ */
+static struct process without_strangers(struct machine *machine, const struct process *process,
+                                        struct object *caller)
 {
-    struct problem problem;
+    struct process own = *process;
 
-    if (!scope_add_loads(native, process, &problem))
-        refuse(native, &native->plan->cautions, problem);
-    else if (!native->plan->loads.n && !native->plan->answer)
-        return NULL;
-    return finish(native);
+    own.loaded = (struct vec){0};
+    vec_each(struct object, object, &process->loaded)
+        if (!catalog_related(object_name(machine, caller), object_name(machine, object)) ||
+            provenance_shared(machine, caller, object))
+            vec_push(machine->arena, &own.loaded, object);
+    return own;
+}
+
+static struct process own_view(struct machine *machine, const struct process *process,
+                               const struct request *request)
+{
+    struct object *caller = request->caller;
+    struct situation s = {machine, machine->arena, process, request};
+
+    if (caller && caller->rescued && edge_joins_siblings(&s, &(struct edge){.name = request->name}))
+        return without_strangers(machine, process, caller);
+    return without_rescues(machine->arena, process);
 }
 
 const struct plan *plan_make(struct machine *machine, const struct process *process,
                              const struct request *request)
 {
-    struct process native = without_rescues(machine->arena, process);
-    struct planner p = begin(situation(machine, &native, request));
-    bool unaided = p.plan->unaided;
+    struct process own = own_view(machine, process, request);
+    struct planner p = begin(situation(machine, &own, request));
+    bool unaided = p.plan->unaided, shares = own.loaded.n != process->loaded.n;
 
-    if (native.loaded.n != process->loaded.n) {
-        const struct plan *kept = unaided ? keep_own_files(&p, process) : NULL;
-
-        if (kept)
-            return kept;
-        if (unaided && request->strictness == MEND_FAILURES)
+    /* A load that needs no help keeps its own files, whatever else is loaded. */
+    if (shares && unaided) {
+        arrange_loads(&p, process, &p.plan->cautions);
+        if (p.plan->answer || p.plan->cautions.n || request->strictness == MEND_FAILURES)
             return finish(&p);
+    }
+    if (shares) {
         p = begin(situation(machine, process, request));
         p.plan->unaided = unaided;
     }
@@ -188,9 +241,8 @@ const struct plan *plan_make(struct machine *machine, const struct process *proc
     p.helping = !unaided;
     solve(&p);
     withdraw_futile_rules(p.plan);
-    if (p.plan->steps.n && !p.plan->refusals.n)
-        arrange_loads(&p);
-    drop_idle_steps(&p);
+    if (!p.plan->refusals.n && (p.plan->steps.n || (shares && !unaided && p.plan->would_load)))
+        arrange_loads(&p, process, &p.plan->refusals);
     return finish(&p);
 }
 

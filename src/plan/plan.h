@@ -33,12 +33,12 @@ struct verdict {
     const char *reason;
 };
 
-/* Something to load before the request is repeated: a file, an alias, or a scope. */
+/* A file or an alias to load. */
 struct load {
-    struct object *object;    /* NULL for a scope */
+    struct object *object;
     const struct step *alias; /* if set, not `object` but the alias for this step, which needs it */
-    struct vec members;       /* of a scope: the struct load that it needs, in order */
-    const char *rpath;        /* of a scope; may be NULL */
+    const char *first_as;     /* a name that glibc would give to another loaded object, or NULL */
+    bool pinned;              /* a name must go on meaning it, so it is never unloaded */
 };
 
 struct plan {
@@ -54,10 +54,14 @@ struct plan {
     /* Whether glibc, left alone now, would load it; and whether it would in a process without any
      * earlier rescue. If the first is false for ATTEMPT_PENDING, the plan has only its closure. */
     bool would_load, unaided;
+    /* Whether a program without the shim would come to have these files, by itself or a fallback.
+     */
+    bool programs_own;
 
     /* Carrying it out; empty if it is broken. */
     struct vec loads;          /* struct load, each after what it needs */
-    const struct load *answer; /* what to open in place of the request's name, or NULL */
+    const struct load *answer; /* the one whose handle is the result; if NULL, repeat the request */
+    struct vec globals;        /* struct object; if any, each load goes through a scope (scope.h) */
 };
 
 /* The process and the request are copied, but what they point to must outlive the plan. */

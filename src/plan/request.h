@@ -32,6 +32,7 @@ struct request {
     const struct script *script; /* NULL unless `caller` speaks for Python code */
     struct vec dirs;             /* what glibc searches for `name` before the cache */
     bool lazy;                   /* functions are bound at their first call */
+    bool deep;                   /* RTLD_DEEPBIND */
 
     enum attempt attempt;
     const char *unfound; /* after a failure: the bare name that glibc could not find, or NULL */

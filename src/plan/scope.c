@@ -1,98 +1,84 @@
 #include "plan/scope.h"
 
-#include "base/text.h"
-#include "search/loader.h"
+#include "plan/private.h"
 
-/* The loaded object that glibc would give the edge in place of the planned one, or NULL. */
-static struct object *usurper(struct planner *p, const struct process *process,
-                              const struct edge *edge)
+/* One export that the global scope lacks, or takes from this very object, settles it. */
+static bool is_global(const struct process *process, struct object *object)
 {
-    struct object *first =
-        edge->part || !edge->to ? NULL : loader_loaded(process, edge->name, false);
-
-    if (!first || first == edge->to->object)
-        return NULL;
-
-    const char *path = edge->step ? object_real_path(first) : first->path;
-
-    return fs_same(p->arena, path, edge->to->object->path) ? NULL : first;
-}
-
-/* Whether a function that both define is bound to `first` throughout the process. */
-static bool is_global(const struct process *process, struct object *first, struct object *own)
-{
-    struct vec exports = elf_exports(own->elf);
+    struct vec exports = elf_exports(object->elf);
 
     vec_each(const struct elf_symbol, export, &exports) {
-        const Elf64_Sym *symbol = elf_find(first->elf, export->name, NULL);
+        unsigned type = ELF64_ST_TYPE(export->raw->st_info);
 
-        if (symbol && alias_can_jump(symbol) &&
-            (!process->find_global ||
-             process->find_global(export->name, elf_default_version(first->elf, export->name)) ==
-                 elf_address(first->elf, symbol)))
-            return true;
+        /* A unique symbol is found wherever it is, and the others have no fixed address. */
+        if ((type != STT_FUNC && type != STT_OBJECT) || export->raw->st_shndx == SHN_ABS ||
+            ELF64_ST_BIND(export->raw->st_info) == STB_GNU_UNIQUE)
+            continue;
+
+        const void *bound =
+            process->find_global(export->name, export->version ? export->version->name : NULL);
+
+        if (!bound || bound == elf_address(object->elf, export->raw))
+            return bound;
     }
     return false;
 }
 
-static struct load *load_for(struct planner *p, const struct edge *edge)
+static bool has_a_name_of(struct planner *p, struct object *object)
 {
-    const struct step *alias = edge->step && step_needs_alias(edge->step) ? edge->step : NULL;
-
-    vec_each(struct load, load, &p->plan->loads)
-        if (load->object == edge->to->object && load->alias == alias)
-            return load;
-    return arena_make(p->arena, struct load, .object = edge->to->object, .alias = alias);
+    vec_each(const struct edge, edge, &p->closure->edges)
+        if (private_is_rival(p->arena, object, edge))
+            return true;
+    return false;
 }
 
-static void add_scope(struct planner *p, struct vec members, const struct vec *rpath)
+/* As a guard can, or another major for a module that was linked without symbol versions. */
+static bool captures_import(struct planner *p, struct object *object)
 {
-    vec_push(p->arena, &p->plan->loads,
-             arena_make(p->arena, struct load, .members = members,
-                        .rpath = rpath->n ? text_join(p->arena, rpath, ":") : NULL));
-}
+    bool captures = false;
 
-bool scope_add_loads(struct planner *p, const struct process *process, struct problem *problem)
-{
-    const struct edge *root = p->closure->root;
-    struct vec copies = {0}, displaced = {0}, rpath = {0};
-
-    vec_each(const struct edge, edge, &p->closure->edges) {
-        struct object *first = usurper(p, process, edge);
-
-        if (!first || vec_holds(&displaced, edge->to))
+    vec_each(const struct node, node, &p->closure->nodes) {
+        if (node->object->loaded)
             continue;
-        if (is_global(process, first, edge->to->object)) {
-            *problem = (struct problem){
-                edge->step ? edge->step->problem.kind : PROBLEM_STRANGER, edge, first,
-                text_format(p->arena, "is loaded globally, and so takes the place of %s",
-                            edge->to->object->path),
-                .host = edge->step ? edge->step->problem.host : NULL};
+        if (fs_same(p->arena, node->object->path, object->path))
             return false;
-        }
-        vec_push(p->arena, &displaced, edge->to);
-        if (edge == root)
-            continue;
-        vec_push(p->arena, &copies, load_for(p, edge));
-        /* What they need in turn is to be found as if the module had brought them in. */
-        vec_each(const char, dir, &edge->from->inherited)
-            vec_add(p->arena, &rpath, dir);
+
+        const struct vec *imports = object_imports(p->machine, node->object);
+
+        vec_each(const struct elf_symbol, import, imports)
+            captures = captures || elf_find(object->elf, import->name,
+                                            import->version ? import->version->name : NULL);
     }
-    if (!displaced.n)
-        return true;
+    return captures;
+}
 
-    struct load *module = load_for(p, root);
+static bool is_in_the_way(struct planner *p, const struct process *process, struct object *object)
+{
+    bool counts = vec_holds(&p->s->process->loaded, object);
 
-    if (displaced.at[0] == root->to)
-        p->plan->answer = module;
-    if (!copies.n)
-        return true;
+    /* What the program itself has made global is meant to come first, except in a rescue. */
+    if (counts && !p->plan->steps.n)
+        return false;
+    if (has_a_name_of(p, object))
+        return is_global(process, object);
+    return !counts && object_real_name(p->machine, object)->library && is_global(process, object) &&
+           captures_import(p, object);
+}
 
-    struct vec members = vec_of(p->arena, module);
+struct vec scope_globals(struct planner *p, const struct process *process)
+{
+    struct vec obstacles = {0}, globals = {0};
 
-    vec_extend(p->arena, &members, &copies);
-    /* First on their own, as glibc does not know that the module's constructors need theirs. */
-    add_scope(p, copies, &rpath);
-    add_scope(p, members, &(struct vec){0});
-    return true;
+    if (!process->find_global || p->s->request->deep || p->closure->root->to->object->loaded)
+        return globals;
+    vec_each(struct object, object, &process->loaded)
+        if (is_in_the_way(p, process, object))
+            vec_push(p->arena, &obstacles, object);
+    if (!obstacles.n)
+        return globals;
+    vec_each(struct object, object, &p->s->process->loaded)
+        if (object->elf->executable ||
+            (!vec_holds(&obstacles, object) && is_global(process, object)))
+            vec_push(p->arena, &globals, object);
+    return globals;
 }

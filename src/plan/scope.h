@@ -1,15 +1,15 @@
 /*
- * Private copies. glibc gives a loaded soname to every later module, so a rescue would displace a
- * later module's own copy. That module is loaded through a scope instead: a generated object that
- * needs, by path, the module and then its own copies, which so precede the earlier one when the
- * module's symbols are bound. Only a global object comes before a scope.
+ * Scopes. A global object comes before a module's own libraries when its symbols are bound, and
+ * glibc cannot take one out of the global scope. To get past one, a file is loaded with
+ * RTLD_DEEPBIND through a scope: a generated object that needs the other global objects, the
+ * executable first, and then the file. That is the order that glibc would have used.
  */
 #pragma once
 
 #include "plan/planner.h"
 
 /*
- * Adds the loads that give each edge its object where glibc would take another of `process`'s. If
- * that cannot be done it adds nothing, fills `problem` and returns false.
+ * The objects that a scope must put first, or none if no global object of `process` would capture
+ * the closure's references. The planner's own process may lack those that are not to count.
  */
-bool scope_add_loads(struct planner *p, const struct process *process, struct problem *problem);
+struct vec scope_globals(struct planner *p, const struct process *process);

@@ -79,6 +79,22 @@ static enum search classify(struct rescue *rescue)
     return c.search;
 }
 
+/* Returns whether the ruling settles the call. */
+static bool follow_ruling(struct call *call)
+{
+    const struct rescue *rescue = &call->rescue;
+
+    if (rescue->ruling == RULING_OPEN)
+        call->name = rescue->name;
+    call->handle = rescue->handle;
+    call->done = rescue->ruling == RULING_DONE;
+    /* A constructor may have left one, as cuBLAS's does, and cuDNN aborts on that after a success.
+     */
+    if (call->done)
+        dlerror();
+    return call->done || rescue->ruling == RULING_OPEN;
+}
+
 /* Runs a stage that wants to know who is asking, unless the request is none of the shim's. */
 static void consult(struct call *call, void (*stage)(void *))
 {
@@ -89,8 +105,8 @@ static void consult(struct call *call, void (*stage)(void *))
     if (!lock_run(rescue_triage, rescue) || rescue->ruling != RULING_PLAN ||
         (rescue->from_bridge && !frames_read(&rescue->arena, &rescue->python_path, script)))
         return;
-    if (lock_run(stage, rescue) && rescue->ruling == RULING_OPEN)
-        call->name = rescue->name;
+    if (lock_run(stage, rescue))
+        follow_ruling(call);
 }
 
 struct failure {
@@ -182,6 +198,8 @@ static void decide(struct call *call)
     rescue->caller = live_caller(call->return_address);
     if (!live_in_base_namespace(rescue->caller))
         return;
+    if (rescue->mode & RTLD_DEEPBIND)
+        late_serve_deep();
 
     enum search search = classify(rescue);
 
@@ -192,9 +210,9 @@ static void decide(struct call *call)
         (search == SEARCH_CALLERS_OWN && !loads_nothing))
         lock_run(rescue_look_ahead, rescue);
 
-    if (rescue->ruling == RULING_OPEN) {
-        call->name = rescue->name;
-    } else if (rescue->ruling == RULING_RESCUED_BEFORE) {
+    if (follow_ruling(call))
+        return;
+    if (rescue->ruling == RULING_RESCUED_BEFORE) {
         consult(call, rescue_reconsider);
     } else if (search == SEARCH_COMMON) {
         ask_glibc(call, rescue->file);
@@ -206,26 +224,6 @@ static void decide(struct call *call)
     }
 }
 
-/* A jump would leave the new objects unredirected, so it is avoided where the file is known. */
-static void finish_late(struct call *call)
-{
-    const struct rescue *rescue = &call->rescue;
-    bool absolute = strchr(call->name, '/') && !strchr(call->name, '$');
-
-    if (!call->done && absolute)
-        open_here(call, call->name);
-    if (!call->done && call->name == rescue->file && rescue->path) {
-        int error = call->error;
-
-        open_here(call, rescue->path);
-        call->done = call->handle;
-        call->error = call->handle ? call->error : error;
-    }
-    /* A failure's message must not be cleared. */
-    if (call->handle || !call->done)
-        late_redirect();
-}
-
 void call_decide(struct call *call)
 {
     struct rescue *rescue = &call->rescue;
@@ -234,14 +232,8 @@ void call_decide(struct call *call)
     if (!rescue->file || !*rescue->file || !(rescue->mode & RTLD_BINDING_MASK) ||
         next_set_inside(true))
         return;
-    /* Now, while what has been closed is still seen to be gone: its successor may get its address.
-     */
-    if (late_is_enabled())
-        late_redirect();
     if (policy() != POLICY_STAND_ASIDE)
         decide(call);
-    if (late_is_enabled())
-        finish_late(call);
     next_set_inside(false);
 }
 

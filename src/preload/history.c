@@ -8,7 +8,7 @@
 struct record {
     struct record *next;
     const char *value;
-    bool rescued; /* in `objects` */
+    enum holder holder; /* in `objects` */
     char key[];
 };
 
@@ -34,7 +34,7 @@ static struct record *add(list *head, const char *key, const char *value)
 
     stpcpy(copy, value);
     record->value = copy;
-    record->rescued = false;
+    record->holder = HOLDER_UNKNOWN;
     record->next = *head;
     *head = record;
     return record;
@@ -125,22 +125,22 @@ static struct record *record_of(struct arena *arena, const struct object *object
     return NULL;
 }
 
-void history_set_rescued(struct arena *arena, const struct object *object, bool rescued)
+void history_set_holder(struct arena *arena, const struct object *object, enum holder holder)
 {
     struct record *record = record_of(arena, object);
 
-    if (!record && rescued)
+    if (!record)
         record = add(&objects, object_soname(object), object->path);
     if (record)
-        record->rescued = rescued;
-    has_rescues |= rescued;
+        record->holder = holder;
+    has_rescues |= holder == HOLDER_RESCUE;
 }
 
-bool history_is_rescued(struct arena *arena, const struct object *object)
+enum holder history_holder(struct arena *arena, const struct object *object)
 {
     const struct record *record = record_of(arena, object);
 
-    return record && record->rescued;
+    return record ? record->holder : HOLDER_UNKNOWN;
 }
 
 void history_keep_programs(const struct vec *paths)

@@ -26,9 +26,16 @@ const char *history_remap(const char *name);
 void history_add_refusal(const char *asker, const char *soname);
 struct vec history_refusals(struct arena *arena, const char *asker);
 
-/* Records whether an object, once loaded, is there only through a rescue; and whether it is. */
-void history_set_rescued(struct arena *arena, const struct object *object, bool rescued);
-bool history_is_rescued(struct arena *arena, const struct object *object);
+/* Who keeps an object loaded, besides the objects that need it. See holders.h. */
+enum holder {
+    HOLDER_UNKNOWN,
+    HOLDER_RESCUE,
+    HOLDER_PROGRAM, /* through a handle, and perhaps a rescue too */
+};
+
+/* Records that for an object, which may be yet to load; and what was recorded. */
+void history_set_holder(struct arena *arena, const struct object *object, enum holder holder);
+enum holder history_holder(struct arena *arena, const struct object *object);
 
 /* The paths of the executable, which cannot be found again once the process has moved. */
 void history_keep_programs(const struct vec *paths);

@@ -1,6 +1,7 @@
 #include "preload/late.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,14 +12,7 @@
 /* The dlopen of entry.S, which that name would not reach. */
 __attribute__((visibility("hidden"))) dlopen_function shim_entry;
 
-static _Atomic bool enabled;
-
-bool late_is_enabled(void)
-{
-    return enabled;
-}
-
-/* The protection of the page that holds `address`, in a loaded object; 0 if it is not data. */
+/* The protection of the page that holds `address`, in a loaded object; 0 if it is in none. */
 static int protection(const struct link_map *map, uintptr_t address, uintptr_t page_mask)
 {
     const Elf64_Ehdr *header = live_start(map);
@@ -35,68 +29,87 @@ static int protection(const struct link_map *map, uintptr_t address, uintptr_t p
         if (segment->p_type == PT_GNU_RELRO && address >= (begin & page_mask) &&
             address < (end & page_mask))
             return PROT_READ;
-        if (segment->p_type == PT_LOAD && address >= begin && address < end &&
-            (segment->p_flags & PF_W))
-            found = PROT_READ | PROT_WRITE;
+        if (segment->p_type == PT_LOAD && address >= begin && address < end)
+            found = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                    (segment->p_flags & PF_X ? PROT_EXEC : 0);
     }
     return found;
 }
 
-static void redirect(struct arena *arena, const struct link_map *map)
+/* Other threads may be running code in the same page, so it keeps what it allows meanwhile. */
+static void store(const struct link_map *map, const Elf64_Addr *word, Elf64_Addr value)
 {
     size_t page_size = (size_t)getpagesize();
+    void *page = (void *)((uintptr_t)word & ~(page_size - 1));
+    int now = (uintptr_t)word % sizeof(*word) || *word == value
+                  ? 0
+                  : protection(map, (uintptr_t)word, ~(page_size - 1));
+
+    if (!now || (!(now & PROT_WRITE) && mprotect(page, page_size, now | PROT_WRITE) != 0))
+        return;
+    __atomic_store_n((Elf64_Addr *)word, value, __ATOMIC_RELEASE);
+    if (!(now & PROT_WRITE))
+        mprotect(page, page_size, now);
+}
+
+/*
+ * Gives the next dlopen's symbol the shim's address, under each of its versions. What glibc binds
+ * from then on calls the shim, even from its constructors.
+ */
+static void take_symbol(void *arena)
+{
+    const void *function = (const void *)next_dlopen();
+    const struct link_map *map = live_caller(function);
     struct elf elf;
 
+    /* While it can still be looked up. */
+    next_glibc_dlopen();
     elf_view(&elf, arena, map->l_addr, map->l_ld);
 
-    struct vec slots = elf_import_slots(&elf, "dlopen");
+    const struct vec *versions = elf_versions(&elf);
 
-    vec_each(dlopen_function *, slot, &slots) {
-        void *page = (void *)((uintptr_t)slot & ~(page_size - 1));
-        int now = *slot == shim_entry ? 0 : protection(map, (uintptr_t)slot, ~(page_size - 1));
+    for (size_t i = 0; i <= versions->n; i++) {
+        const struct elf_version *version = i < versions->n ? versions->at[i] : NULL;
+        const Elf64_Sym *symbol = elf_find(&elf, "dlopen", version ? version->name : NULL);
 
-        if (!now || (now == PROT_READ && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0))
-            continue;
-        __atomic_store_n(slot, shim_entry, __ATOMIC_RELEASE);
-        if (now == PROT_READ)
-            mprotect(page, page_size, PROT_READ);
+        if (symbol && elf_address(&elf, symbol) == function)
+            store(map, &symbol->st_value, (Elf64_Addr)shim_entry - map->l_addr);
     }
 }
 
-/* glibc appends to its list. If the last one seen has left its place, some were unloaded. */
-static void redirect_new(void *arena)
+static void take_all(void *arena)
 {
-    static const struct link_map *last;
-    static size_t last_index;
-    const struct link_map *map = live_program();
-    size_t index = 0;
+    take_symbol(arena);
+    for (const struct link_map *map = live_program(); map; map = map->l_next) {
+        struct elf elf;
 
-    for (; map && index < last_index; map = map->l_next)
-        index++;
-    if (!map || map != last) {
-        map = live_program();
-        index = 0;
-    }
-    for (; map; map = map->l_next, index++) {
-        if (map->l_ld)
-            redirect(arena, map);
-        last = map;
-        last_index = index;
+        if (!map->l_ld)
+            continue;
+        elf_view(&elf, arena, map->l_addr, map->l_ld);
+
+        struct vec slots = elf_import_slots(&elf, "dlopen");
+
+        vec_each(const Elf64_Addr, slot, &slots)
+            store(map, slot, (Elf64_Addr)shim_entry);
     }
 }
 
-static void redirect_in_arena(void *unused)
+static void run_in_arena(void *job)
 {
     struct arena arena = {0};
 
-    (void)unused;
-    arena_run(&arena, redirect_new, &arena);
+    arena_run(&arena, (void (*)(void *))job, &arena);
     arena_free(&arena);
 }
 
-void late_redirect(void)
+void late_serve_deep(void)
 {
-    lock_run(redirect_in_arena, NULL);
+    static _Atomic bool done;
+
+    /* A wrapper that comes after the shim may ask for glibc's at each call, and must get that. */
+    if (!done && next_dlopen() == next_glibc_dlopen())
+        lock_run(run_in_arena, (void *)take_symbol);
+    done = true;
 }
 
 /* What the objects call now. An executable's own jump to it would soon lead back here. */
@@ -114,18 +127,18 @@ static dlopen_function *bound_dlopen(void)
 /* Always returns NULL. */
 static void *enable(void)
 {
+    static _Atomic bool enabled;
     void *(*first)(void) = (void *(*)(void))next_dlsym()(RTLD_DEFAULT, "cudashim_enable");
 
     /* Another copy of the shim may be preloaded, or enabled. */
     if (first && first != enable)
         return first();
-    if (enabled || live_is_preloaded())
+    if (live_is_preloaded() || atomic_exchange(&enabled, true))
         return NULL;
     next_set_dlopen(bound_dlopen());
     /* Global, so that later copies find this one. It still comes after glibc. */
     next_dlopen()(live_caller((void *)enable)->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
-    enabled = true;
-    late_redirect();
+    lock_run(run_in_arena, (void *)take_all);
     return NULL;
 }
 

@@ -1,13 +1,8 @@
 /*
- * Enabling the shim in a process that started without it. glibc has bound every object to its own
- * dlopen, so the shim's is written into their tables, and into those of the objects that follow.
+ * Getting the calls that a preload would not. A process that started without the shim has bound
+ * every object to glibc's dlopen, and RTLD_DEEPBIND binds one to it in any process.
  */
 #pragma once
 
-#include <stdbool.h>
-
-/* Whether the shim has been enabled so. */
-bool late_is_enabled(void);
-
-/* Redirects the objects that have been loaded since the last call. Clears dlerror(). */
-void late_redirect(void);
+/* Makes objects that are loaded with RTLD_DEEPBIND from now on call the shim. Clears dlerror(). */
+void late_serve_deep(void);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "preload/history.h"
+#include "preload/holders.h"
 #include "preload/next.h"
 #include "search/environment.h"
 #include "search/hwcaps.h"
@@ -130,13 +131,18 @@ bool live_has_soname(const char *name)
     return false;
 }
 
+bool live_answers_to(const struct link_map *map, const char *name)
+{
+    return streq(path_base(map->l_name), name) ||
+           elf_loaded_has(map->l_addr, map->l_ld, DT_SONAME, name);
+}
+
 bool live_lacks(const char *name)
 {
     bool needed = false;
 
     for (const struct link_map *map = live_program(); map; map = map->l_next) {
-        if (streq(path_base(map->l_name), name) ||
-            elf_loaded_has(map->l_addr, map->l_ld, DT_SONAME, name))
+        if (live_answers_to(map, name))
             return false;
         needed = needed || elf_loaded_has(map->l_addr, map->l_ld, DT_NEEDED, name);
     }
@@ -201,7 +207,6 @@ static struct object *view(struct arena *arena, const struct link_map *map)
                                        .elf = arena_new(arena, struct elf), .loaded = true);
 
     elf_view(object->elf, arena, map->l_addr, map->l_ld);
-    object->rescued = history_is_rescued(arena, object);
     return object;
 }
 
@@ -237,9 +242,10 @@ static void find_dirs(struct machine *machine, struct process *process)
     }
 }
 
+/* Through RTLD_DEFAULT, the shim would come to depend on the object, which could then never go. */
 static const void *find_global(const char *name, const char *version)
 {
-    return version ? dlvsym(RTLD_DEFAULT, name, version) : next_dlsym()(RTLD_DEFAULT, name);
+    return version ? dlvsym(live_program(), name, version) : next_dlsym()(live_program(), name);
 }
 
 static bool has_executable_stack(void)
@@ -278,6 +284,7 @@ void live_describe(struct machine *machine, struct link_map *caller, struct proc
             anchor(machine, object);
         vec_push(arena, &process->loaded, object);
     }
+    holders_judge(arena, process);
     loader_ask(arena, caller, &request->dirs, &unused);
     find_dirs(machine, process);
 }

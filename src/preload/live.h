@@ -29,6 +29,9 @@ bool live_same_search(struct arena *arena, struct link_map *caller, const char *
 /* Whether the list of objects has one with that path, or that last component. */
 bool live_has_file(const char *name);
 
+/* Whether `name` is the object's soname or its file's name. */
+bool live_answers_to(const struct link_map *map, const char *name);
+
 /* Whether a listed object needs `name` and none answers to it, as only a half-loaded one can. */
 bool live_lacks(const char *name);
 

@@ -6,10 +6,13 @@
 /* Zero-initialise. */
 struct loads {
     const char *answer; /* the path of plan.answer, or NULL */
+    void *handle;       /* for that, once it is open */
+    bool answer_failed; /* the error is from opening that, not from an earlier load */
 
     /* Private. */
     struct arena *arena;
     struct vec actions;
+    bool stay_first;
 };
 
 /*
@@ -24,5 +27,5 @@ const char *loads_prepare(struct loads *loads, const struct plan *plan, const st
  */
 const char *loads_run(struct loads *loads, int mode, const struct log *log);
 
-/* Closes what loads_prepare has opened, even if that was cut short. */
+/* Closes all that the other two have opened but `handle`, even if they were cut short. */
 void loads_close(struct loads *loads);

@@ -21,6 +21,15 @@ dlsym_function *next_dlsym(void)
     return function;
 }
 
+dlopen_function *next_glibc_dlopen(void)
+{
+    static dlopen_function *_Atomic function;
+
+    if (!function)
+        function = (dlopen_function *)dlvsym(RTLD_NEXT, "dlopen", FIRST_GLIBC);
+    return function;
+}
+
 static dlopen_function *_Atomic next;
 
 dlopen_function *next_dlopen(void)
@@ -43,11 +52,21 @@ bool next_set_inside(bool inside)
     return was;
 }
 
-void *next_open(const char *file, int mode)
+static void *open_from_inside(dlopen_function *function, const char *file, int mode)
 {
     bool was = next_set_inside(false);
-    void *handle = next_dlopen()(file, mode);
+    void *handle = function(file, mode);
 
     next_set_inside(was);
     return handle;
+}
+
+void *next_open(const char *file, int mode)
+{
+    return open_from_inside(next_dlopen(), file, mode);
+}
+
+void *next_open_unwrapped(const char *file, int mode)
+{
+    return open_from_inside(next_glibc_dlopen(), file, mode);
 }

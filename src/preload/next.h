@@ -12,6 +12,7 @@ void next_set_dlopen(dlopen_function *function);
 
 /* glibc's own. Through a preloaded wrapper, RTLD_NEXT would count from the wrapper. */
 dlsym_function *next_dlsym(void);
+dlopen_function *next_glibc_dlopen(void);
 
 /*
  * Marks this thread as running the shim's code, or not, and returns what it was. A wrapper of
@@ -21,3 +22,6 @@ bool next_set_inside(bool inside);
 
 /* Calls the next dlopen from inside. The constructors that it runs are served like any caller. */
 void *next_open(const char *file, int mode);
+
+/* The same with glibc's own, for RTLD_DEEPBIND, at which a sanitizer's would stop the program. */
+void *next_open_unwrapped(const char *file, int mode);

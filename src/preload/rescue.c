@@ -6,7 +6,7 @@
 #include "plan/extension.h"
 #include "plan/report.h"
 #include "preload/history.h"
-#include "preload/late.h"
+#include "preload/holders.h"
 #include "preload/loads.h"
 #include "preload/stack.h"
 
@@ -49,6 +49,7 @@ static void describe(struct job *job, enum attempt attempt)
         .name = rescue->file,
         .script = rescue->script.files.n ? &rescue->script : NULL,
         .lazy = (rescue->mode & RTLD_BINDING_MASK) == RTLD_LAZY,
+        .deep = rescue->mode & RTLD_DEEPBIND,
         .attempt = attempt,
         .unfound = rescue->unfound,
         .refused = history_refusals(&rescue->arena, asker_key(rescue)),
@@ -87,33 +88,28 @@ static void refuse(struct job *job, const struct plan *plan)
     }
 }
 
-static void note_closure(struct job *job, const struct plan *plan)
-{
-    vec_each(const struct node, node, &plan->closure->nodes)
-        if (!node->object->loaded)
-            history_set_rescued(job->machine->arena, node->object, !plan->unaided);
-}
-
 /* Nothing may be read from the plan afterwards. */
 static void carry_out(struct job *job, const struct plan *plan)
 {
     struct rescue *rescue = job->rescue;
-    bool remaps = plan->root->step, quiet = plan->unaided && !plan->steps.n;
+    bool remaps = plan->root->step, supplies = plan->steps.n;
 
-    note_closure(job, plan);
+    holders_note(plan);
 
     const char *error = loads_run(&job->loads, rescue->mode, &job->log);
 
-    if (error && !quiet) {
+    if (error && (supplies || !job->loads.answer_failed)) {
         rescue->explanation =
-            text_format(&rescue->arena, "%s not rescued: %s", rescue->file, error);
+            text_format(&rescue->arena, "%s %s: %s", rescue->file,
+                        supplies ? "not rescued" : "cannot be given its own libraries", error);
         log_once(&rescue->arena, &job->log, rescue->explanation, rescue->explanation);
     }
-    if (error || !job->loads.answer || !(rescue->name = history_string(job->loads.answer)))
+    if (!job->loads.handle)
         return;
-    rescue->ruling = RULING_OPEN;
+    rescue->ruling = RULING_DONE;
+    rescue->handle = job->loads.handle;
     if (remaps)
-        history_add_remap(rescue->file, rescue->name);
+        history_add_remap(rescue->file, job->loads.answer);
 }
 
 static void act(struct job *job, const struct plan *plan)
@@ -134,16 +130,7 @@ static void act(struct job *job, const struct plan *plan)
 
 static bool has_news(const struct plan *plan)
 {
-    return plan->outcome != OUTCOME_FINE || plan->cautions.n || plan->loads.n || plan->answer;
-}
-
-/* glibc also knows a file by the name that it was found under, so only its soname is safe. */
-static void note_path(struct job *job, const struct plan *plan)
-{
-    const struct object *file = plan->root->to ? plan->root->to->object : plan->root->unloadable;
-
-    if (file && !file->loaded && (!plan->would_load || object_has_soname(file, job->rescue->file)))
-        job->rescue->path = file->path;
+    return plan->outcome != OUTCOME_FINE || plan->cautions.n || plan->loads.n;
 }
 
 static void look_ahead(struct job *job)
@@ -165,13 +152,12 @@ static void look_ahead(struct job *job)
         return;
     }
     if (!has_news(plan)) {
-        if (late_is_enabled() && !closure_is_unsure(plan->situation, plan->closure))
-            note_path(job, plan);
-        note_closure(job, plan);
+        holders_note(plan);
     } else if (closure_is_unsure(plan->situation, plan->closure)) {
         return; /* Acting on a guess could change a load that works. */
     } else if (!plan->would_load) {
-        note_path(job, plan);
+        file = file ? file : plan->root->unloadable;
+        rescue->path = file && !file->loaded ? file->path : NULL;
         rescue->ruling = RULING_WILL_FAIL;
     } else if (read_settings(job)) {
         act(job, plan);

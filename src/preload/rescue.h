@@ -8,6 +8,7 @@
 enum ruling {
     RULING_LEAVE,          /* give glibc the request as it is */
     RULING_OPEN,           /* give it `name` instead */
+    RULING_DONE,           /* the result is `handle` */
     RULING_WILL_FAIL,      /* it is expected to fail: on the file `path`, or for want of any */
     RULING_RESCUED_BEFORE, /* it would succeed only through an earlier rescue of the name */
     RULING_PLAN,           /* the failure may be the shim's to mend */
@@ -25,9 +26,9 @@ struct rescue {
 
     /* Set by the functions below. */
     enum ruling ruling;
+    void *handle;
     const char *name;        /* lasts as long as the process */
-    const char *path;        /* the file that glibc finds for the request, if it has that soname
-                                or is expected to fail; otherwise NULL */
+    const char *path;        /* the file that glibc is expected to fail on, or NULL */
     const char *explanation; /* why the request will fail, a line for each cause; or NULL */
     bool from_bridge;        /* the caller speaks for interpreted code */
 
@@ -42,7 +43,7 @@ void rescue_look_ahead(void *rescue);
 /* After a failure, or RULING_RESCUED_BEFORE: RULING_LEAVE or RULING_PLAN. */
 void rescue_triage(void *rescue);
 
-/* Then, after a failure: RULING_LEAVE or RULING_OPEN. */
+/* Then, after a failure: RULING_LEAVE, RULING_OPEN or RULING_DONE. */
 void rescue_after_failure(void *rescue);
 
 /* Or after RULING_RESCUED_BEFORE, the same: a probe must fail as it would have, and a host's

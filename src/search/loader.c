@@ -122,11 +122,16 @@ struct vec loader_dirs_for(struct machine *machine, const struct process *proces
     return dirs;
 }
 
+bool loader_answers_to(const struct object *object, const char *name, bool by_file)
+{
+    return object_has_soname(object, name) || streq(object->path, name) ||
+           (by_file && !object->elf->executable && streq(path_base(object->path), name));
+}
+
 struct object *loader_loaded(const struct process *process, const char *name, bool by_file)
 {
     vec_each(struct object, object, &process->loaded)
-        if (object_has_soname(object, name) || streq(object->path, name) ||
-            (by_file && !object->elf->executable && streq(path_base(object->path), name)))
+        if (loader_answers_to(object, name, by_file))
             return object;
     return NULL;
 }

@@ -27,9 +27,12 @@ struct vec loader_dirs_for(struct machine *machine, const struct process *proces
                            struct object *object, const struct vec *inherited);
 
 /*
- * The loaded object whose soname or path is `name`, or NULL. glibc also knows the names by which it
- * was asked; with `by_file`, the files' names are taken for those.
+ * Whether a loaded object's soname or path is `name`. glibc also knows the names by which it was
+ * asked; with `by_file`, the file's name is taken for those.
  */
+bool loader_answers_to(const struct object *object, const char *name, bool by_file);
+
+/* The first loaded object that so answers to `name`, or NULL. */
 struct object *loader_loaded(const struct process *process, const char *name, bool by_file);
 
 /*

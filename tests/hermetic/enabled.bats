@@ -38,13 +38,19 @@ FFT=/opt/cuda/lib64/libcufft.so.11
         #include <stdio.h>
         #include <string.h>
         const char *protections(void) {
-            static char line[999], all[999];
+            static char line[999], all[99], flags[9];
+            unsigned long begin, end, writable = 0, code = 0;
             for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof(line), maps);)
-                if (strstr(line, "libcaller.so")) strncat(all, strchr(line, 32), 5);
+                if ((strstr(line, "/libc") && !strstr(line, "/libcudashim")) || strstr(line, "/libdl")) {
+                    sscanf(line, "%lx-%lx %s", &begin, &end, flags);
+                    writable += strchr(flags, 119) ? end - begin : 0;
+                    code += strchr(flags, 120) ? end - begin : 0;
+                }
+            sprintf(all, "%lu writable, %lu of code", writable, code);
             return all;
         }'
     undisturbed open "$T/libcaller.so" open "$T/maps.so" call protections
-    prints "r--p rw-p"
+    [[ $output == *"protections: "[1-9]*" writable, "[1-9]* ]]
 }
 
 @test "a caller is served that was loaded by name, as a dependency or by a relative path" {
@@ -57,13 +63,13 @@ FFT=/opt/cuda/lib64/libcufft.so.11
     done
 }
 
-@test "one opened by a name that is not its soname, or with \$ORIGIN, is served from the next dlopen" {
+@test "one opened by a name that is not its soname, or with \$ORIGIN, is served" {
     copies /opt/cuda/lib64 cufft.so.11
     opener lib/libcaller.so.1
     ln -s libcaller.so.1 lib/libcaller.so
     opener app --runpath "\$ORIGIN/lib"
     for name in libcaller.so "\$ORIGIN/lib/libcaller.so.1"; do
-        UNPREDICTABLE=1 OPENER=$T/app WAY=enabled STATUS=0 try open "$name" open libc.so.6 open "$name" via open libcufft.so.11
+        UNPREDICTABLE=1 OPENER=$T/app WAY=enabled STATUS=0 try open "$name" via open libcufft.so.11
     done
 }
 
@@ -74,17 +80,29 @@ FFT=/opt/cuda/lib64/libcufft.so.11
     WAY=enabled STATUS=0 try open "$T/libcaller.so" close open "$T/libcaller.so" close open "$T/libcaller.so" via open libcufft.so.11
 }
 
-@test "a constructor's dlopen is served by the preload, and left alone when enabled" {
+@test "a constructor's dlopen is served" {
     copies /opt/cuda/lib64 cufft.so.11
     library module.so --link -ldl --code '
         #include <dlfcn.h>
         static void *handle;
         __attribute__((constructor)) static void start(void) { handle = dlopen("libcufft.so.11", RTLD_NOW); }
         const char *outcome(void) { return handle ? "loaded" : "failed"; }'
-    UNPREDICTABLE=1 try open "$T/module.so" call outcome
-    prints "outcome: loaded"
-    WAY=enabled UNPREDICTABLE=1 try open "$T/module.so" call outcome
-    prints "outcome: failed"
+    for WAY in preloaded enabled; do
+        UNPREDICTABLE=1 try open "$T/module.so" call outcome
+        prints "outcome: loaded"
+    done
+}
+
+@test "a caller that is loaded with RTLD_DEEPBIND is served, with its RUNPATH" {
+    copies /opt/cuda/lib64 cufft.so.11
+    library lib/libown.so
+    opener libcaller.so --runpath "\$ORIGIN/lib"
+    for WAY in preloaded enabled both; do
+        for mode in now lazy; do
+            STATUS=0 try mode $mode,deepbind open "$T/libcaller.so" via mode now open libown.so open libcufft.so.11
+            loads libown.so "$T/lib/libown.so"
+        done
+    done
 }
 
 @test "a pointer to dlopen in a caller's data is served" {
@@ -115,8 +133,14 @@ FFT=/opt/cuda/lib64/libcufft.so.11
             dprintf(2, "wrapper: %s\n", file);
             return ((__typeof__(dlopen) *)dlsym(RTLD_NEXT, "dlopen"))(file, mode);
         }'
-    UNPREDICTABLE=1 WAY=enabled STATUS=0 try LD_PRELOAD="$T/wrapper.so" open libm.so.6 open libcufft.so.11
+    opener libcaller.so
+    words=(mode deepbind open libm.so.6 mode now open "$T/libcaller.so" via open libcufft.so.11)
+    UNPREDICTABLE=1 WAY=enabled STATUS=0 try LD_PRELOAD="$T/wrapper.so" "${words[@]}"
     logs "wrapper: libm.so.6" "wrapper: $FFT"
+    for order in "$SHIM $T/wrapper.so" "$T/wrapper.so $SHIM"; do
+        WAY=absent STATUS=0 try LD_PRELOAD="$order" "${words[@]}"
+        logs "wrapper: libm.so.6" "wrapper: libcufft.so.11"
+    done
 }
 
 @test "cudashim_load rescues a name or a module, and the name then holds for glibc" {

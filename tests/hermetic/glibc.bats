@@ -178,3 +178,11 @@ need_levels() {
     agree libfoo.so.9
     [[ ! $taken ]]
 }
+
+@test "a module is rescued in a RUNPATH directory that glibc has written off as missing" {
+    library "$CUDA/libcufft.so.11"
+    library later/libmodule.so --needs "$CUDA/libcufft.so.11" --imports cufftCreate
+    opener app --runpath "$T:$T/lib"
+    UNPREDICTABLE=1 OPENER=$T/app STATUS=0 try open libmodule.so sh "mv later lib" open libmodule.so call call_cufftCreate
+    prints "libmodule.so failed" "call_cufftCreate: /usr/local/cuda/lib64/libcufft.so.11"
+}

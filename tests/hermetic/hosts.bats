@@ -119,17 +119,17 @@ extension() {
     prints "call_cublasLtCreate: $WHEEL/libcublasLt.so.13"
 }
 
-@test "so does a handle after an earlier rescue of the real copy; if that is global, it is refused" {
+@test "so does a handle after an earlier rescue of the real copy, even a global one" {
     torch 13
     copies /opt/cuda/lib64 cublas.so.12
     extension libcublas.so.12 "cublasCreate_v2,$BLAS_HANDLE"
     for WAY in preloaded enabled; do
-        try open libcublas.so.12 open "$HOST" open "$EXTENSION" call call_cublasCreate_v2
-        loads libcublas.so.12 /opt/cuda/lib64/libcublas.so.12
-        prints "call_cublasCreate_v2: $BLAS"
-        try mode global open libcublas.so.12 mode now open "$HOST" open "$EXTENSION"
-        prints "$EXTENSION failed"
-        logs "gets handles from torch"
+        for mode in now global; do
+            try mode $mode open libcublas.so.12 mode now open "$HOST" open "$EXTENSION" call call_cublasCreate_v2 \
+                open libcublas.so.12 call cublasCreate_v2
+            loads libcublas.so.12 /opt/cuda/lib64/libcublas.so.12
+            prints "call_cublasCreate_v2: $BLAS" $'\ncublasCreate_v2: /opt/cuda/lib64/libcublas.so.12'
+        done
     done
 }
 

@@ -41,13 +41,11 @@ packages() {
 }
 
 @test "but its own if the second has been closed" {
-    skip "a limit: a private copy stays loaded"
     packages
     undisturbed open /opt/needy.so open /opt/a/module.so close open /opt/b/module.so call call_cusparseCreate
 }
 
 @test "a copy that only a rescued module still holds does not displace another" {
-    skip "a limit: a private copy stays loaded"
     copies /opt/cuda/lib64 cufft.so.11
     packages
     library "$ROOT/opt/a/needy.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" \
@@ -55,10 +53,21 @@ packages() {
     undisturbed open /opt/a/needy.so open /opt/a/module.so close open /opt/b/module.so call call_cusparseCreate
 }
 
-@test "dlsym on the later module's handle reaches its own copy" {
-    skip "a limit: glibc searches a handle's dependencies by name"
+@test "a copy that the program loaded first displaces no other once only a rescue holds it" {
+    copies /opt/cuda/lib64 cufft.so.11
     packages
-    undisturbed open /opt/needy.so open /opt/a/module.so call cusparseCreate call cusparseScsr2dense
+    library "$ROOT/opt/a/needy.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" \
+        --needs "$ROOT/opt/cuda/lib64/libcufft.so.11" --runpath "\$ORIGIN/lib"
+    words=(open /opt/a/module.so keep open /opt/a/needy.so)
+    undisturbed "${words[@]}" open /opt/b/module.so call call_cusparseCreate
+    undisturbed "${words[@]}" kept close open /opt/b/module.so call call_cusparseCreate
+    undisturbed open /opt/a/lib/libcusparse.so.11 open /opt/a/needy.so open /opt/b/module.so call call_cusparseCreate
+}
+
+@test "dlsym on the later module's handle reaches its own copy, and nothing of the earlier one" {
+    packages
+    library "$ROOT/opt/cuda/lib64/libcusparse.so.12" --exports cusparseNewer
+    undisturbed open /opt/needy.so open /opt/a/module.so call cusparseCreate call cusparseScsr2dense call cusparseNewer
 }
 
 @test "a caller that opens its own copy by name gets it, and finds it again with RTLD_NOLOAD" {
@@ -73,6 +82,14 @@ packages() {
     packages
     library "$ROOT/opt/bare.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" --imports cusparseScsr2dense
     undisturbed open /opt/needy.so open /opt/b/lib/libcusparse.so.11 open /opt/bare.so call call_cusparseScsr2dense
+}
+
+@test "a sibling that the program has loaded by path serves its own copy" {
+    copies /opt/cuda/lib64 cublas.so.12
+    library "$ROOT/opt/b/libcublasLt.so.12"
+    library "$ROOT/opt/a/lib/libcublas.so.12" --needs "$ROOT/opt/b/libcublasLt.so.12" --imports cublasLtCreate
+    library "$ROOT/opt/a/module.so" --needs "$ROOT/opt/a/lib/libcublas.so.12" --runpath "\$ORIGIN/lib"
+    undisturbed open libcublas.so.12 open /opt/b/libcublasLt.so.12 open /opt/a/module.so call call_cublasLtCreate
 }
 
 @test "the later copy's siblings are its own too" {
@@ -121,13 +138,108 @@ packages() {
     undisturbed open /opt/needy.so open /opt/a/caller.so via open libplugin.so call call_cusparseScsr2dense
 }
 
-@test "a rescue that is global is never mixed with a later copy, and the log says so" {
+@test "a later module keeps its own copy after a global rescue, and so does a third" {
     packages
-    library "$ROOT/opt/a/small.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" --imports cusparseCreate --runpath "\$ORIGIN/lib"
-    try RAN="$T/ran" mode global open /opt/needy.so mode now open /opt/a/module.so open /opt/a/small.so call call_cusparseCreate
-    prints "/opt/a/module.so failed" "call_cusparseCreate: /opt/cuda/lib64/libcusparse.so.12"
-    logs "is loaded globally, and so takes the place of /opt/a/lib/libcusparse.so.11"
-    [[ $(<ran) != */opt/a/lib/* ]]
+    for mode in now lazy now,global lazy,global now,deepbind; do
+        words=(mode global open /opt/needy.so mode "$mode" open /opt/a/module.so)
+        undisturbed "${words[@]}" call call_cusparseCreate call call_cusparseScsr2dense call cusparseCreate
+        undisturbed "${words[@]}" open /opt/b/module.so call call_cusparseCreate
+        undisturbed "${words[@]}" close open /opt/b/module.so call call_cusparseCreate
+    done
+}
+
+@test "past a global rescue, the executable and other global objects still come first" {
+    packages
+    library "$ROOT/opt/first.so" --version none --exports second,third
+    library "$ROOT/opt/a/lib/libbelow.so" --version none --exports first,second,fourth
+    library "$ROOT/opt/a/wide.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" --needs "$ROOT/opt/a/lib/libbelow.so" \
+        --imports cusparseCreate,first,second,third,fourth --runpath "\$ORIGIN/lib"
+    library "$ROOT/opt/local.so" --version none --exports fourth
+    opener app --link -rdynamic --code 'const char *first(void) { return "executable"; }'
+    OPENER=$T/app undisturbed open /opt/local.so mode global open /opt/needy.so open /opt/first.so mode now \
+        open /opt/a/wide.so call call_cusparseCreate call call_first call call_second call call_third call call_fourth
+    prints "call_first: executable" "call_second: /opt/first.so" "call_fourth: /opt/a/lib/libbelow.so"
+}
+
+@test "past a global rescue, constructors and a copy's calls to itself reach that copy" {
+    packages
+    library "$ROOT/opt/a/lib/libcusparse.so.11" --code '
+        const char *cusparseCreate(void);
+        const char *inner(void) { return cusparseCreate(); }'
+    library "$ROOT/opt/a/early.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" --runpath "\$ORIGIN/lib" --code '
+        const char *cusparseCreate(void);
+        static const char *seen;
+        __attribute__((constructor)) static void look(void) { seen = cusparseCreate(); }
+        const char *early(void) { return seen; }'
+    undisturbed mode global open /opt/needy.so mode lazy open /opt/a/early.so call early call inner
+}
+
+@test "a lazy module with an import that nothing defines keeps its own copy too" {
+    packages
+    library "$ROOT/opt/a/loose.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" --imports cusparseCreate,never \
+        --runpath "\$ORIGIN/lib" --link -Wl,-z,lazy
+    for mode in now global; do
+        undisturbed mode $mode open /opt/needy.so mode lazy open /opt/a/loose.so call call_cusparseCreate
+    done
+}
+
+@test "a global substitute does not capture a module that was linked without symbol versions" {
+    packages
+    library "$ROOT/opt/a/lib/libown.so" --version none --exports cusparseCreate
+    library "$ROOT/opt/a/static.so" --needs "$ROOT/opt/a/lib/libown.so" --imports cusparseCreate --runpath "\$ORIGIN/lib"
+    undisturbed mode global open /opt/needy.so mode now open /opt/a/static.so call call_cusparseCreate
+}
+
+@test "a module that was rescued lazily keeps its substitute when another copy becomes global" {
+    packages
+    cp "$ROOT/opt/needy.so" "$ROOT/opt/second.so"
+    for module in needy second; do
+        try mode lazy open /opt/needy.so open /opt/second.so mode lazy,global open /opt/a/module.so \
+            mode lazy open /opt/$module.so call call_cusparseCreate
+        prints "call_cusparseCreate: /opt/cuda/lib64/libcusparse.so.12"
+    done
+}
+
+@test "a later copy that has no soname, or another, is kept too" {
+    copies /opt/cuda/lib64 cufft.so.11
+    for soname in "" libother.so; do
+        for name in a b; do
+            library "$ROOT/opt/$name/libhelper.so" --version none --exports help
+        done
+        library "$ROOT/opt/a/module.so" --needs "$ROOT/opt/a/libhelper.so" --needs "$ROOT/opt/cuda/lib64/libcufft.so.11" --runpath "\$ORIGIN"
+        library "$ROOT/opt/b/module.so" --needs "$ROOT/opt/b/libhelper.so" --imports help --runpath "\$ORIGIN"
+        for name in a b; do
+            code="const char *help(void) { return \"$name\"; }" \
+                standin_compile "$ROOT/opt/$name/libhelper.so" -shared ${soname:+"-Wl,-soname,$soname"}
+        done
+        undisturbed open /opt/a/module.so open /opt/b/module.so call call_help call help
+    done
+}
+
+@test "a rescued library and a later copy each open their own parts" {
+    local dir
+    for dir in /opt/cuda/lib64 /opt/a/lib; do
+        opener "$ROOT$dir/libcudnn.so.9" --runpath "\$ORIGIN" \
+            --code "$(sed -n '/^\[libcudnn\]/,/^$/s/^symbols = //p' "$SOURCE/conf/catalog.ini" | sed 's/\w\+/void &(void) {}/g; s/,//g')"
+        copies $dir cudnn_{graph,ops,cnn,adv,heuristic,engines_precompiled,engines_runtime_compiled}.so.9
+        library "$ROOT$dir/libcudnn_ops.so.9" --exports which
+    done
+    own=(self open /opt/a/lib/libcudnn.so.9 via open libcudnn_ops.so.9 call which)
+    rescued=(kept via open libcudnn_ops.so.9 call which)
+    try open libcudnn.so.9 keep "${rescued[@]}" "${own[@]}"
+    [[ ${lines[-1]} == "which: /opt/a/lib/libcudnn_ops.so.9" ]]
+    try open libcudnn.so.9 keep "${own[@]}" "${rescued[@]}"
+    [[ ${lines[-1]} == "which: /opt/cuda/lib64/libcudnn_ops.so.9" ]]
+}
+
+@test "what a host would have loaded by itself after the failure serves later modules" {
+    venv
+    wheel 12 cuda_runtime cudart.so.12
+    library "$ROOT$SITE/torch/lib/libtorch_global_deps.so" --needs "$ROOT$WHEEL/libcudart.so.12"
+    copies /opt/a/lib cudart.so.12
+    library "$ROOT/opt/a/module.so" --needs "$ROOT/opt/a/lib/libcudart.so.12" --imports cudaMalloc --runpath "\$ORIGIN/lib"
+    try mode global open "$SITE/torch/lib/libtorch_global_deps.so" mode now open /opt/a/module.so call call_cudaMalloc
+    prints "call_cudaMalloc: $WHEEL/libcudart.so.12"
 }
 
 @test "a module that would fail by itself shares what was rescued" {

@@ -7,10 +7,11 @@
  * - enable SHIM: calls that shim's cudashim_enable, as $OPENER_ENABLE does before the first word
  * - mode FLAG[,FLAG...]: for later opens: lazy, now (the default), global, noload, nodelete or
  *   deepbind
- * - via: later opens go through the library opened last
+ * - via: later opens go through the library opened last; self: they no longer do
  * - call SYMBOL: dlsym in the library opened last; prints "SYMBOL: RESULT"
  * - vcall SYMBOL VERSION, gcall SYMBOL: the same with dlvsym, and with RTLD_DEFAULT
  * - close: dlclose
+ * - keep, kept: remembers the library opened last, and makes it that again
  * - sh COMMAND: system()
  *
  * Exits with 1 if the last open failed.
@@ -99,7 +100,7 @@ static void *load(const char *shim, const char *name, int mode)
 int main(int argc, char **argv)
 {
     void *(*open_library)(const char *, int) = opener_open;
-    void *handle = NULL;
+    void *handle = NULL, *kept = NULL;
     int mode = RTLD_NOW, failed = 0;
 
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
@@ -122,12 +123,21 @@ int main(int argc, char **argv)
             mode = parse_mode(argv[++i]);
         } else if (strcmp(word, "via") == 0) {
             open_library = (void *(*)(const char *, int))dlsym(handle, "opener_open");
-        } else if (strcmp(word, "call") == 0 || strcmp(word, "gcall") == 0) {
+        } else if (strcmp(word, "self") == 0) {
+            open_library = opener_open;
+        } else if (strcmp(word, "call") == 0) {
             i++;
-            call(argv[i], dlsym(*word == 'g' ? RTLD_DEFAULT : handle, argv[i]));
+            call(argv[i], handle ? dlsym(handle, argv[i]) : NULL);
+        } else if (strcmp(word, "gcall") == 0) {
+            i++;
+            call(argv[i], dlsym(RTLD_DEFAULT, argv[i]));
         } else if (strcmp(word, "vcall") == 0) {
             i += 2;
             call(argv[i - 1], dlvsym(handle, argv[i - 1], argv[i]));
+        } else if (strcmp(word, "keep") == 0) {
+            kept = handle;
+        } else if (strcmp(word, "kept") == 0) {
+            handle = kept;
         } else if (strcmp(word, "close") == 0) {
             if (handle)
                 dlclose(handle);

@@ -65,10 +65,13 @@ programs() {
 }
 
 @test "also where it closes what it has loaded" {
-    skip "a limit: a private copy stays loaded after its module is closed"
     programs close
 }
 
-@test "also where it loads globally, unless the shim says that a rescue is in the way" {
+@test "also where it loads globally" {
     programs global
+}
+
+@test "also where it does both" {
+    programs close global
 }
