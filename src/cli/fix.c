@@ -169,7 +169,7 @@ static void report(struct fixer *f)
     struct cli *cli = f->cli;
 
     if (!(cli->options & OPTION_JSON)) {
-        print_text(cli, f->examination, false);
+        print_text(cli, f->examination, (cli->options & OPTION_DRY_RUN) && !cli->store);
         return;
     }
 

@@ -35,6 +35,18 @@ bool edge_joins_siblings(const struct situation *s, const struct edge *edge)
                                       : catalog_related(object_name(s->machine, needer), name));
 }
 
+/* An imagined process does not list what its executable links, nor the C library. */
+static bool came_with_program(const struct situation *s, const char *name)
+{
+    const struct vec *programs = &s->process->programs;
+    const struct object *program =
+        programs->n ? machine_sound_object(s->machine, programs->at[programs->n - 1]) : NULL;
+
+    return streq(name, LD_SO) ||
+           (!s->request->starts &&
+            (streq(name, LIBC_SO) || (program && vec_has(&program->elf->needed, name))));
+}
+
 struct object *edge_search(const struct situation *s, const struct edge *edge)
 {
     const struct object *needer = edge_needer(s, edge);
@@ -43,11 +55,9 @@ struct object *edge_search(const struct situation *s, const struct edge *edge)
         return machine_object(
             s->machine,
             fs_absolute(s->arena, loader_expand(s->machine, s->process, needer, edge->name)));
-    /* Every running process has the C library, though an imagined one does not list it. */
-    bool loaded = streq(edge->name, LD_SO) || (!s->request->starts && streq(edge->name, LIBC_SO));
-
     return loader_find(s->machine, s->process, edge_dirs(s, edge),
-                       !needer || !needer->elf->nodeflib || loaded, edge->name);
+                       !needer || !needer->elf->nodeflib || came_with_program(s, edge->name),
+                       edge->name);
 }
 
 static void set_dirs(const struct situation *s, struct node *node)

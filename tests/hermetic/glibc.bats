@@ -80,6 +80,14 @@ need_levels() {
     check 0 module.so
 }
 
+@test "nor what the program links" {
+    library module.so --link -Wl,-z,nodefaultlib --link -lm
+    opener app --link -lm
+    run -0 sandbox ./app open "$T/module.so"
+    shim explain --for app "$T/module.so"
+    ((status == 0))
+}
+
 @test "DF_1_NODEFLIB holds for what its object opens" {
     opener libstrict.so --link -Wl,-z,nodefaultlib
     run -1 sandbox "$OPENER" open "$T/libstrict.so" via open libresolv.so.2

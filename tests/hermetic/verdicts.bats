@@ -61,10 +61,27 @@ speech() {
 @test "modules that differ in a number which is no version are not alternatives" {
     torch 13
     package kernels 1.0 torch
-    module kernels/conv2d.so libcudart.so.13
-    module kernels/conv3d.so libcudart.so.13 libcufft.so.12
-    check 1 --json
-    finds broken missing libcufft.so.12
+    for pattern in conv%dd stage%d part_%d_cu13 fa%d/_C; do
+        # shellcheck disable=SC2059 # The pattern is the format.
+        printf -v first "kernels/$pattern.so" 2 && printf -v second "kernels/$pattern.so" 3
+        module "$first" libcudart.so.13
+        module "$second" libcudart.so.13 libcufft.so.12
+        check 1 --json
+        finds broken missing libcufft.so.12
+        cp "$SITE/$first" "$SITE/$second"
+    done
+}
+
+@test "a number is a version after a known word, with a dot, as a directory, or if it is the generation" {
+    torch 13
+    package kernels 1.0 torch
+    for pair in "_C_pt24 _C_pt25" "k-1.2 k-1.3" "8/k 9/k"; do
+        module "kernels/${pair% *}.so" libcudart.so.13 libcufft.so.12
+        module "kernels/${pair#* }.so" libcudart.so.13
+    done
+    module kernels/fast12.so libcudart.so.12
+    module kernels/fast13.so libcudart.so.13
+    check 0
 }
 
 @test "an extension that would misread its host's struct is named with the host, even if it loads" {
@@ -249,6 +266,18 @@ speech() {
     check 0 LD_LIBRARY_PATH="$T/compat" --driver 535.54.03 app
     check 1 LD_LIBRARY_PATH="$T/compat" --driver 595.45.04 app
     check 0 LD_LIBRARY_PATH="$T/compat" --driver 580 app
+}
+
+@test "a name that is broken is not also listed as optional" {
+    package kernels 1.0
+    module kernels/_C.so libcudart.so.13
+    package quant 1.0
+    module quant/libquant_cuda130.so libcudart.so.13
+    module quant/libquant_cuda128.so libcudart.so.12 libcufft.so.11
+    copies toolkit libcudart.so.12 libcufft.so.11
+    check 1 LD_LIBRARY_PATH="$T/toolkit"
+    prints "libcudart.so.13 is missing"
+    omits "optional parts: libcudart.so.13"
 }
 
 @test "a stub or a mismatched driver under the unversioned name is broken" {

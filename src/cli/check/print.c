@@ -130,6 +130,14 @@ static void print_finding(struct cli *cli, const struct examination *e,
                     text_format(cli->arena, "└─ and %zu more", total - shown));
 }
 
+static bool has_worse(const struct findings *findings, const char *name)
+{
+    vec_each(const struct finding, finding, &findings->list)
+        if (finding->severity < SEVERITY_RESCUED && streq(finding->cause.name, name))
+            return true;
+    return false;
+}
+
 static void print_optional(struct cli *cli, const struct findings *findings)
 {
     struct vec names = {0};
@@ -137,7 +145,8 @@ static void print_optional(struct cli *cli, const struct findings *findings)
     vec_each(const struct finding, finding, &findings->list) {
         if (streq(finding->cause.kind, "linker"))
             output_line(cli, COLOUR_DIM, LABEL_WIDTH, "optional", finding->cause.text);
-        else if (finding->severity == SEVERITY_OPTIONAL && names.n <= NAMES_SHOWN)
+        else if (finding->severity == SEVERITY_OPTIONAL && names.n <= NAMES_SHOWN &&
+                 !has_worse(findings, finding->cause.name))
             vec_add(cli->arena, &names, path_base(finding->cause.name));
     }
     if (!names.n)
@@ -155,7 +164,7 @@ static void print_optional(struct cli *cli, const struct findings *findings)
 static void print_summary(struct cli *cli, const struct examination *e)
 {
     const size_t *counts = e->findings.counts, files = e->file_count;
-    const char *verdict = counts[SEVERITY_BROKEN]    ? "something cannot be rescued"
+    const char *verdict = counts[SEVERITY_BROKEN]    ? "something is broken"
                           : counts[SEVERITY_WARNING] ? "all load, but see the warnings"
                           : counts[SEVERITY_RESCUED] ? "all load, some only with cudashim"
                                                      : "all load as they are";

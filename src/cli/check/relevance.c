@@ -1,37 +1,58 @@
 #include "cli/check/relevance.h"
 
 #include "base/text.h"
+#include "config/hosts.h"
 
-/* Whether the number at `digits`, after the text from `begin` to `end`, is as in conv3d or fp16. */
-static bool is_measure(const char *begin, const char *end, const char *digits)
+/* Whether one of the words comes before `number` in `path`, with at most a separator between. */
+static bool follows_word(const struct vec *words, const char *path, const char *number)
 {
-    const char *after = digits + strspn(digits, DIGITS);
+    const char *end = number - (strchr("-_.", number[-1]) != NULL), *start = end;
 
-    while (end > begin && is_digit(end[-1]))
-        end--;
-    return after > digits &&
-           ((*after == 'd' && strchr("._/", after[1])) ||
-            (end - begin >= 3 && (text_after(end - 2, "fp") || text_after(end - 2, "bf") ||
-                                  text_after(end - 3, "int"))));
+    while (start > path && strchr(LETTERS, start[-1]))
+        start--;
+    vec_each(const char, word, words)
+        if (text_after(start, word) == end)
+            return true;
+    return false;
 }
 
-const char *relevance_variant_key(struct arena *arena, const struct package *package,
-                                  const char *path)
+/* The 3 of conv3d or stage3 is none. The number runs from `number` to `end`, in the unit's path. */
+static bool is_version(struct arena *arena, const struct unit *unit, const char *number,
+                       const char *end)
 {
-    char *key = text_copy(arena, path), *end = key + (package ? strlen(package->root) : 0);
-    bool in_version = package, any = false;
+    const char *name = number;
 
-    /* Outside a package, only a number after "cu" in the same name is taken for a version. */
-    for (const char *c = end; *c; c++) {
-        in_version = package || (*c != '/' && (in_version || text_after(c, "cu")));
-        if (in_version && (is_digit(*c) || (*c == '.' && is_digit(c[1]))) &&
-            !is_measure(key, end, c))
-            any = true;
-        else
-            *end++ = *c;
+    while (name > unit->path && name[-1] != '/')
+        name--;
+    /* Outside a package, other numbers may tell unrelated installations apart. */
+    if (!unit->group->package)
+        return memmem(name, (size_t)(number - name), "cu", 2);
+    if ((name == number && *end == '/') || number + strspn(number, DIGITS) < end ||
+        (unit->generation && text_after(number, text_format(arena, "%u", unit->generation))))
+        return true;
+
+    struct vec words =
+        builtin_list(arena, builtin_section(arena, builtin_packages, "*"), "versions");
+    struct vec own =
+        builtin_list(arena, hosts_package_traits(arena, unit->group->package->name), "versions");
+
+    vec_extend(arena, &words, &own);
+    return follows_word(&words, unit->path, number);
+}
+
+const char *relevance_variant_key(struct arena *arena, const struct unit *unit)
+{
+    const struct package *package = unit->group->package;
+    char *key = text_copy(arena, unit->path), *out = key + (package ? strlen(package->root) : 0);
+
+    for (const char *c = unit->path + (out - key), *end; *c; c = end) {
+        for (end = c + 1; is_digit(*c) && (is_digit(*end) || (*end == '.' && is_digit(end[1])));)
+            end++;
+        if (!is_digit(*c) || !is_version(arena, unit, c, end))
+            out = mempcpy(out, c, (size_t)(end - c));
     }
-    *end = '\0';
-    return any ? key : NULL;
+    *out = '\0';
+    return streq(key, unit->path) ? NULL : key;
 }
 
 /* Whether the package can do without what is absent, and so without the unit. */

@@ -9,6 +9,5 @@ void relevance_decide(struct arena *arena, const struct vec *units);
 /* The severity to report an observation with; SEVERITY_COUNT if it is not worth reporting. */
 enum severity relevance_of(const struct unit *unit, const struct observation *observation);
 
-/* The key under which `path` is an alternative to files that differ in a version alone, or NULL. */
-const char *relevance_variant_key(struct arena *arena, const struct package *package,
-                                  const char *path);
+/* The key under which a file is an alternative to those that differ in a version alone, or NULL. */
+const char *relevance_variant_key(struct arena *arena, const struct unit *unit);
