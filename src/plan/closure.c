@@ -289,6 +289,18 @@ struct closure *closure_build(const struct situation *s, const struct vec *steps
     return closure;
 }
 
+void closure_keep(struct arena *arena, struct closure *closure, struct edge *edge)
+{
+    struct step *step = arena_make(arena, struct step, .name = edge->name,
+                                   .target = edge->to->object, .linked = edge->from != NULL);
+
+    /* One alias serves them all, if the file has another soname. */
+    vec_each(struct edge, other, &closure->edges)
+        if (other == edge || (edge->from && other->from && !other->part && other->to == edge->to &&
+                              streq(other->name, edge->name)))
+            other->step = step;
+}
+
 struct vec closure_objects(const struct situation *s, const struct closure *closure)
 {
     struct vec objects = {0};

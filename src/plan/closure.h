@@ -42,6 +42,9 @@ struct closure *closure_build(const struct situation *s, const struct vec *steps
 /* Sets `mark` on the nodes that `top` needs, itself included, and clears it on the others. */
 void closure_mark(struct arena *arena, struct closure *closure, struct node *top);
 
+/* Gives the edge a step that no plan lists, by which it is to get the file that it has now. */
+void closure_keep(struct arena *arena, struct closure *closure, struct edge *edge);
+
 /* Every object that is loaded or in the closure. */
 struct vec closure_objects(const struct situation *s, const struct closure *closure);
 

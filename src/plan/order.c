@@ -4,6 +4,8 @@
  */
 #include "plan/order.h"
 
+#include "base/text.h"
+
 enum {
     DONE = -1U
 };
@@ -25,6 +27,16 @@ const struct load *order_add(struct planner *p, struct object *object, const str
     return load;
 }
 
+/* Whether glibc would find it only through a module above, and not know it again once loaded. */
+static bool needs_a_name(struct planner *p, const struct edge *edge)
+{
+    const struct node *above = edge->from->via->from;
+    const struct object *file = edge->to->object;
+
+    return above && !file->loaded && !object_has_soname(file, edge->name) &&
+           !strchr(edge->name, '/') && vec_has(&above->inherited, path_dir(p->arena, file->path));
+}
+
 /*
  * A node's `mark` is its depth while it is being visited. Returns the least depth of an unfinished
  * node that it needs: a member of a cycle comes in with the first of them, through glibc's search.
@@ -36,11 +48,13 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
     if (node->mark || node->object->loaded)
         return node->mark ? node->mark : DONE;
     node->mark = depth;
-    vec_each(const struct edge, edge, &node->edges) {
+    vec_each(struct edge, edge, &node->edges) {
         /* A part that the library will find by itself can wait until it is wanted. A driver may be
          * yet to come. */
         if (edge->part || !edge->to)
             continue;
+        if (!edge->step && needs_a_name(w->planner, edge))
+            closure_keep(w->planner->arena, w->planner->closure, edge);
 
         bool closes_cycle = edge->to->mark && edge->to->mark != DONE;
         unsigned below = depth > CLOSURE_MAX_DEPTH + 1 ? 1 : visit(w, edge->to, depth + 1);

@@ -10,17 +10,6 @@ bool private_is_rival(struct arena *arena, struct object *object, const struct e
                     edge->to->object->path);
 }
 
-/* Edges that need one name share a step, and so an alias if the file has another soname. */
-static struct step *step_for(struct planner *p, const struct vec *displaced,
-                             const struct edge *edge)
-{
-    vec_each(const struct edge, earlier, displaced)
-        if (earlier->from && streq(earlier->name, edge->name))
-            return earlier->step;
-    return arena_make(p->arena, struct step, .name = edge->name, .target = edge->to->object,
-                      .linked = edge->from != NULL);
-}
-
 struct vec private_displaced(struct planner *p, const struct process *process)
 {
     struct vec displaced = {0};
@@ -31,7 +20,7 @@ struct vec private_displaced(struct planner *p, const struct process *process)
         if (!first || !private_is_rival(p->arena, first, edge))
             continue;
         if (!edge->step)
-            edge->step = step_for(p, &displaced, edge);
+            closure_keep(p->arena, p->closure, edge);
         vec_push(p->arena, &displaced, edge);
     }
     return displaced;

@@ -8,8 +8,8 @@
 #include "plan/planner.h"
 
 /*
- * Gives each edge for which glibc would take another of `process`'s objects a step, unless it has
- * one, so that order_loads brings in its own. The plan does not list these. Returns those edges.
+ * Returns the edges for which glibc would take another of `process`'s objects. Each then has a
+ * step, so that order_loads brings in its own.
  */
 struct vec private_displaced(struct planner *p, const struct process *process);
 

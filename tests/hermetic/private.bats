@@ -216,6 +216,23 @@ packages() {
     done
 }
 
+@test "a later copy finds a library without a soname through its module's RPATH" {
+    packages
+    code='const char *help(void) { return "helped"; }' standin_compile "$ROOT/opt/a/lib/libhelper.so" -shared
+    library "$ROOT/opt/a/lib/libcusparse.so.11" --link "-L$ROOT/opt/a/lib" --link -lhelper --imports help
+    library "$ROOT/opt/a/module.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" --imports cusparseCreate --rpath "\$ORIGIN/lib"
+    undisturbed open /opt/needy.so open /opt/a/module.so call call_cusparseCreate call call_help
+    prints "call_help: helped"
+}
+
+@test "if a later copy cannot be loaded before its module, the log says so" {
+    packages
+    library "$ROOT/opt/a/lib/libcusparse.so.11" --code 'extern int above; int *below = &above;'
+    library "$ROOT/opt/a/module.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" --code 'int above;' --runpath "\$ORIGIN/lib"
+    STATUS=0 try open /opt/needy.so open /opt/a/module.so
+    logs "/opt/a/module.so cannot be given its own libraries: " "undefined symbol: above"
+}
+
 @test "a rescued library and a later copy each open their own parts" {
     local dir
     for dir in /opt/cuda/lib64 /opt/a/lib; do
