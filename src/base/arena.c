@@ -103,12 +103,15 @@ const char *arena_map(struct arena *arena, int fd, size_t offset, size_t size, c
 {
     struct arena_mapping *mapping = arena_new(arena, struct arena_mapping);
     size_t lead = offset % (size_t)getpagesize();
-    char *address = mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, fd, (off_t)(offset - lead));
+    /* Valgrind takes a readable mapping for the start of a load, and aborts at the real one. */
+    char *address = mmap(NULL, lead + size, PROT_NONE, MAP_PRIVATE, fd, (off_t)(offset - lead));
 
     if (address == MAP_FAILED)
         arena_fail(arena, errno, path);
     *mapping = (struct arena_mapping){arena->mappings, address, lead + size};
     arena->mappings = mapping;
+    if (mprotect(address, lead + size, PROT_READ) != 0)
+        arena_fail(arena, errno, path);
     arena->footprint += size < MAPPING_FOOTPRINT ? size : MAPPING_FOOTPRINT;
     return address + lead;
 }

@@ -181,3 +181,11 @@ assert reached == cast(CDLL('$SITE/nvidia/cuda_runtime/lib/libcudart.so.12').cud
     mapped 2 "$TOOLKIT/*"
     diff "$WORK/mapped-plain" <(grep -v -e /libcudashim.so -e "^$TOOLKIT/" "$WORK/home/mapped")
 }
+
+# The shim reads a library in the caller's RUNPATH first, and valgrind watches what is mapped.
+@test "a program that opens PyTorch's libraries under valgrind" {
+    venv torch
+    cc -o "$WORK/opener" "$SOURCE/tests/lib/opener.c" -ldl -Wl,-rpath,"$SITE/torch/lib"
+    succeeds shimmed valgrind -q --tool=none "$WORK/opener" open libc10.so
+    [ "$output" = "libc10.so: $SITE/torch/lib/libc10.so" ]
+}
