@@ -1,11 +1,19 @@
 #include "preload/holders.h"
 
+#include <gnu/lib-names.h>
+
 #include "base/text.h"
 #include "preload/history.h"
 #include "search/loader.h"
 
-static bool is_needed(const struct process *process, const struct object *object)
+/* Whether it is loaded only for the sake of another of the program's own, as far as that shows. */
+static bool is_dependency(const struct process *process, const struct object *object)
 {
+    /* A preload precedes the C library, and stays whatever is closed. */
+    for (size_t i = 0; i < process->loaded.n && !object_has_soname(process->loaded.at[i], LIBC_SO);
+         i++)
+        if (process->loaded.at[i] == object)
+            return false;
     vec_each(const struct object, other, &process->loaded)
         vec_each(const char, name, &other->elf->needed)
             if (!other->rescued && loader_answers_to(object, name, true))
@@ -23,7 +31,7 @@ static void note_rescue(const struct plan *plan)
             history_set_holder(s->arena, object, HOLDER_RESCUE);
         else if (history_holder(s->arena, object) == HOLDER_UNKNOWN)
             history_set_holder(s->arena, object,
-                               is_needed(s->process, object) ? HOLDER_RESCUE : HOLDER_PROGRAM);
+                               is_dependency(s->process, object) ? HOLDER_RESCUE : HOLDER_PROGRAM);
     }
 }
 

@@ -149,9 +149,14 @@ size_t mentions_count(const struct mentions *mentions, const struct library *lib
 {
     size_t count = 0;
 
-    if (library->exports.n)
+    /* Thousands of words begin with "cu", and are asked about for each library. */
+    vec_each(const char, pattern, &library->exports) {
+        size_t literal = strcspn(pattern, "*?[\\");
+        size_t last = literal && literal <= SHORTEST_FUNCTION ? literal - 1 : SHORTEST_FUNCTION - 1;
+
         vec_each(const char, word, &mentions->words)
-            count += text_matches_any(&library->exports, word);
+            count += (!literal || word[last] == pattern[last]) && text_matches(pattern, word);
+    }
     return count;
 }
 

@@ -62,6 +62,8 @@ packages() {
     undisturbed "${words[@]}" open /opt/b/module.so call call_cusparseCreate
     undisturbed "${words[@]}" kept close open /opt/b/module.so call call_cusparseCreate
     undisturbed open /opt/a/lib/libcusparse.so.11 open /opt/a/needy.so open /opt/b/module.so call call_cusparseCreate
+    WAY=absent try LD_PRELOAD="$SHIM /opt/a/lib/libcusparse.so.11" "${words[@]}" kept close open /opt/b/module.so call call_cusparseCreate
+    prints "call_cusparseCreate: /opt/a/lib/libcusparse.so.11"
 }
 
 @test "dlsym on the later module's handle reaches its own copy, and nothing of the earlier one" {
@@ -159,6 +161,21 @@ packages() {
     OPENER=$T/app undisturbed open /opt/local.so mode global open /opt/needy.so open /opt/first.so mode now \
         open /opt/a/wide.so call call_cusparseCreate call call_first call call_second call call_third call call_fourth
     prints "call_first: executable" "call_second: /opt/first.so" "call_fourth: /opt/a/lib/libbelow.so"
+}
+
+@test "past a global rescue, data is shared with any kind of executable" {
+    ! cross_compiling || skip "the loader is this machine's"
+    packages
+    library "$ROOT/opt/a/data.so" --needs "$ROOT/opt/a/lib/libcusparse.so.11" --runpath "\$ORIGIN/lib" \
+        --imports cusparseCreate --code 'extern int optind; const char *copied(void) { return optind == 7 ? "7" : "stale"; }'
+    for option in -pie -no-pie; do
+        opener app --link "$option" --link -fPIE --code 'extern int optind; __attribute__((constructor)) void set(void) { optind = 7; }'
+        words=(mode global open /opt/needy.so mode now open /opt/a/data.so call copied call call_cusparseCreate)
+        OPENER=$T/app undisturbed "${words[@]}"
+        prints "copied: 7"
+        OPENER=$(readelf -l app | sed -n 's/.*interpreter: \(.*\)]/\1/p') try ./app "${words[@]}"
+        prints "copied: 7" "call_cusparseCreate: /opt/a/lib/libcusparse.so.11"
+    done
 }
 
 @test "past a global rescue, constructors and a copy's calls to itself reach that copy" {

@@ -19,9 +19,10 @@ enum severity {
 
 /* A package, or the files of one directory that belong to none. */
 struct group {
-    struct package *package; /* may be NULL */
-    bool installed;          /* it lies in a Python or conda environment */
-    bool nvidias;            /* it is one of the catalog's own packages */
+    struct package *package;  /* may be NULL */
+    bool installed;           /* it lies in a Python or conda environment */
+    bool nvidias;             /* it is one of the catalog's own packages */
+    struct vec version_words; /* relevance.c's */
     bool uses_cuda;
     unsigned generation, declared; /* by what it loads, and by its metadata; or 0 */
 

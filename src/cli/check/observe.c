@@ -284,11 +284,8 @@ void observe_subject(void *context, const struct subject *subject)
             findings->interpreter = subject->environment->interpreter;
     }
     note_cuda(cli->machine, unit, subject);
-    if (!opening && !unit->named && !unit->executable) {
-        const char *key = relevance_variant_key(cli->machine->arena, unit);
-
-        unit->variant_of = key ? text_copy(cli->arena, key) : NULL;
-    }
+    if (!opening && !unit->named && !unit->executable)
+        unit->variant_of = relevance_variant_key(cli->arena, unit);
     if ((unit->uses_cuda || unit->group->uses_cuda) && subject->package && !unit->group->declared)
         unit->group->declared = opening && opening->generation
                                     ? opening->generation

@@ -1,5 +1,7 @@
 #include "cli/check/relevance.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 #include "config/hosts.h"
 
@@ -16,28 +18,36 @@ static bool follows_word(const struct vec *words, const char *path, const char *
     return false;
 }
 
+static const struct vec *version_words(struct arena *arena, struct group *group)
+{
+    if (!group->version_words.n) {
+        struct vec common =
+            builtin_list(arena, builtin_section(arena, builtin_packages, "*"), "versions");
+
+        group->version_words =
+            builtin_list(arena, hosts_package_traits(arena, group->package->name), "versions");
+        vec_extend(arena, &group->version_words, &common);
+    }
+    return &group->version_words;
+}
+
 /* The 3 of conv3d or stage3 is none. The number runs from `number` to `end`, in the unit's path. */
 static bool is_version(struct arena *arena, const struct unit *unit, const char *number,
                        const char *end)
 {
     const char *name = number;
+    char generation[3 * sizeof(unsigned) + 1];
 
     while (name > unit->path && name[-1] != '/')
         name--;
     /* Outside a package, other numbers may tell unrelated installations apart. */
     if (!unit->group->package)
         return memmem(name, (size_t)(number - name), "cu", 2);
+    (void)snprintf(generation, sizeof(generation), "%u", unit->generation);
     if ((name == number && *end == '/') || number + strspn(number, DIGITS) < end ||
-        (unit->generation && text_after(number, text_format(arena, "%u", unit->generation))))
+        (unit->generation && text_after(number, generation)))
         return true;
-
-    struct vec words =
-        builtin_list(arena, builtin_section(arena, builtin_packages, "*"), "versions");
-    struct vec own =
-        builtin_list(arena, hosts_package_traits(arena, unit->group->package->name), "versions");
-
-    vec_extend(arena, &words, &own);
-    return follows_word(&words, unit->path, number);
+    return follows_word(version_words(arena, unit->group), unit->path, number);
 }
 
 const char *relevance_variant_key(struct arena *arena, const struct unit *unit)
