@@ -65,7 +65,9 @@ void holders_judge(struct arena *arena, struct process *process)
     if (!history_has_rescues())
         return;
     vec_each(struct object, object, &process->loaded) {
-        object->rescued = history_holder(arena, object) == HOLDER_RESCUE;
+        /* A program that was started through the loader goes by the loader's path. */
+        object->rescued =
+            !object->elf->executable && history_holder(arena, object) == HOLDER_RESCUE;
         if (object->rescued) {
             *map_slot(arena, &undecided, object_soname(object)) = object;
             *map_slot(arena, &undecided, path_base(object->path)) = object;
