@@ -105,7 +105,8 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         puts("cudashim " CUDASHIM_VERSION);
         return EXIT_FINE;
     }
-    if (text_after(argv[1], EXEC_OPTION) && argc > 3) {
+    if (argc > 3 && (streq(argv[1], EXEC_OPTION) || streq(argv[1], EXEC_KEEP_OPTION) ||
+                     streq(argv[1], EXEC_CLOSE_OPTION))) {
         cli->arguments = argv + 2;
         return run_exec(cli, argv[1]);
     }

@@ -88,6 +88,16 @@ static void refuse(struct job *job, const struct plan *plan)
     }
 }
 
+static void report_error(struct job *job, bool supplies, const char *error)
+{
+    struct rescue *rescue = job->rescue;
+
+    rescue->explanation =
+        text_format(&rescue->arena, "%s %s: %s", rescue->file,
+                    supplies ? "not rescued" : "cannot be given its own libraries", error);
+    log_once(&rescue->arena, &job->log, rescue->explanation, rescue->explanation);
+}
+
 /* Nothing may be read from the plan afterwards. */
 static void carry_out(struct job *job, const struct plan *plan)
 {
@@ -98,12 +108,8 @@ static void carry_out(struct job *job, const struct plan *plan)
 
     const char *error = loads_run(&job->loads, rescue->mode, &job->log);
 
-    if (error && (supplies || !job->loads.answer_failed)) {
-        rescue->explanation =
-            text_format(&rescue->arena, "%s %s: %s", rescue->file,
-                        supplies ? "not rescued" : "cannot be given its own libraries", error);
-        log_once(&rescue->arena, &job->log, rescue->explanation, rescue->explanation);
-    }
+    if (error && (supplies || !job->loads.answer_failed))
+        report_error(job, supplies, error);
     if (!job->loads.handle)
         return;
     rescue->ruling = RULING_DONE;
@@ -115,11 +121,14 @@ static void carry_out(struct job *job, const struct plan *plan)
 static void act(struct job *job, const struct plan *plan)
 {
     if ((job->request.no_alias = loads_prepare(&job->loads, plan, &job->log))) {
-        if (!plan->steps.n)
+        bool supplies = plan->steps.n;
+
+        if (supplies)
+            plan = plan_make(job->machine, &job->process, &job->request);
+        if (!supplies || loads_prepare(&job->loads, plan, &job->log)) {
+            report_error(job, supplies, job->request.no_alias);
             return;
-        plan = plan_make(job->machine, &job->process, &job->request);
-        if (loads_prepare(&job->loads, plan, &job->log))
-            return;
+        }
     }
     report_log_trouble(plan, &job->log);
     if (plan->outcome == OUTCOME_BROKEN)
@@ -241,13 +250,11 @@ static void run_stage(void *context)
 static void report_failure(void *context)
 {
     struct job *job = context;
-    struct rescue *rescue = job->rescue;
-    struct arena *arena = &rescue->arena;
+    struct arena *arena = &job->rescue->arena;
 
-    rescue->explanation = text_format(arena, "%s not rescued: %s%s%s", rescue->file,
-                                      arena->subject ? arena->subject : "",
-                                      arena->subject ? ": " : "", strerror(arena->error));
-    log_once(arena, &job->log, rescue->explanation, rescue->explanation);
+    report_error(job, true,
+                 text_format(arena, "%s%s%s", arena->subject ? arena->subject : "",
+                             arena->subject ? ": " : "", strerror(arena->error)));
 }
 
 static void run_job(void *context)

@@ -79,6 +79,7 @@ cuda_program() {
 
 @test "an exec of an open file starts that file, and leaves its descriptor as it would have" {
     needs_native_tools
+    # shellcheck disable=SC2016 # For the program's shell.
     cuda_program bin/lister '#include <stdlib.h>
         int main(void) { return system("ls -v /proc/$PPID/fd"); }'
     printf '#!%s\n' "$T/bin/lister" >bin/script && chmod +x bin/script

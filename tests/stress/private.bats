@@ -75,3 +75,13 @@ keeps_its_own() {
     succeeds ./walker
     succeeds GLOBAL=yes ./walker
 }
+
+@test "without /proc it is kept, except past a global rescue, where the log says so" {
+    # shellcheck disable=SC2034 # For the sandbox.
+    SANDBOX_ARGS=(--tmpfs /proc)
+    library "$ROOT$LIBS/libcusparse.so.11"
+    succeeds "$OPENER" mode now "${WORDS[@]:2}"
+    keeps_its_own
+    succeeds "$OPENER" "${WORDS[@]}"
+    logs "/opt/own/module.so cannot be given its own libraries: /proc is not mounted"
+}
