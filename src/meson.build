@@ -72,6 +72,7 @@ core = static_library(
     'plan/siblings.c',
     'plan/step.c',
     'plan/unversioned.c',
+    'plan/view.c',
     'plan/wording.c',
   ),
   c_args: '-Wa,-I' + meson.project_source_root() / 'conf',

@@ -6,8 +6,8 @@
 #include "plan/probe.h"
 #include "plan/problems.h"
 #include "plan/scope.h"
+#include "plan/view.h"
 #include "search/environment.h"
-#include "search/provenance.h"
 
 bool plan_complete(struct planner *p, const struct step *step, struct refusal *failure)
 {
@@ -181,48 +181,10 @@ static const struct plan *finish(struct planner *p)
     return plan;
 }
 
-/* The process as it would be if nothing had been rescued. */
-static struct process without_rescues(struct arena *arena, const struct process *process)
-{
-    struct process native = *process;
-
-    native.loaded = (struct vec){0};
-    vec_each(const struct object, object, &process->loaded)
-        if (!object->rescued)
-            vec_push(arena, &native.loaded, object);
-    return native;
-}
-
-/* The process as it is to a rescued library that opens a sibling: without another installation's.
- */
-static struct process without_strangers(struct machine *machine, const struct process *process,
-                                        struct object *caller)
-{
-    struct process own = *process;
-
-    own.loaded = (struct vec){0};
-    vec_each(struct object, object, &process->loaded)
-        if (!catalog_related(object_name(machine, caller), object_name(machine, object)) ||
-            provenance_shared(machine, caller, object))
-            vec_push(machine->arena, &own.loaded, object);
-    return own;
-}
-
-static struct process own_view(struct machine *machine, const struct process *process,
-                               const struct request *request)
-{
-    struct object *caller = request->caller;
-    struct situation s = {machine, machine->arena, process, request};
-
-    if (caller && caller->rescued && edge_joins_siblings(&s, &(struct edge){.name = request->name}))
-        return without_strangers(machine, process, caller);
-    return without_rescues(machine->arena, process);
-}
-
 const struct plan *plan_make(struct machine *machine, const struct process *process,
                              const struct request *request)
 {
-    struct process own = own_view(machine, process, request);
+    struct process own = view_for(machine, process, request);
     struct planner p = begin(situation(machine, &own, request));
     bool unaided = p.plan->unaided, shares = own.loaded.n != process->loaded.n;
 
@@ -250,7 +212,7 @@ bool plan_is_probe(struct machine *machine, const struct process *process,
                    const struct request *request)
 {
     const struct libname *name = catalog_name(&machine->catalog, request->name);
-    struct process native = without_rescues(machine->arena, process);
+    struct process native = view_without_rescues(machine->arena, process);
     struct situation s = {machine, machine->arena, &native, request};
 
     return name->library && *name->version && !strchr(request->name, '/') &&
