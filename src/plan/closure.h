@@ -48,8 +48,7 @@ void closure_keep(struct arena *arena, struct closure *closure, struct edge *edg
 /* Every object that is loaded or in the closure. */
 struct vec closure_objects(const struct situation *s, const struct closure *closure);
 
-/* The closure's objects, and the loaded ones that those need: all that the load would keep alive.
- */
+/* The closure's objects, and the loaded ones that those need: all that the load would keep. */
 struct vec closure_scope(const struct situation *s, const struct closure *closure);
 
 /* Whether files alone leave it open what glibc would find for some edge. */
