@@ -40,7 +40,6 @@ static void write_alias(struct elf *target, const struct vec *exports, const cha
     struct alias alias = {
         .soname = "libold.so.1",
         .needed = vec_of(arena, "/lib/libnew.so.2"),
-        .rpath = version ? "/lib" : NULL,
         .target = target,
         .version = version,
         .guards = vec_of(arena, first ? first->name : NULL),
