@@ -105,8 +105,7 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         puts("cudashim " CUDASHIM_VERSION);
         return EXIT_FINE;
     }
-    if (argc > 3 && (streq(argv[1], EXEC_OPTION) || streq(argv[1], EXEC_KEEP_OPTION) ||
-                     streq(argv[1], EXEC_CLOSE_OPTION))) {
+    if (argc > 3 && (streq(argv[1], EXEC_OPTION) || streq(argv[1], EXEC_CLOSE_OPTION))) {
         cli->arguments = argv + 2;
         return run_exec(cli, argv[1]);
     }

@@ -138,8 +138,7 @@ static void restore_held(struct cli *cli)
 int run_exec(struct cli *cli, const char *option)
 {
     const char *path = cli->arguments[0];
-    int fd = streq(option, EXEC_OPTION) ? -1 : (int)strtol(path_base(path), NULL, 10);
-    const char *name = fd < 0 ? NULL : fs_readlink(cli->arena, path);
+    const char *name = text_after(path, "/dev/fd/") ? fs_readlink(cli->arena, path) : NULL;
     struct next_program next = {cli, name && fs_same(cli->arena, name, path) ? name : path, false};
 
     restore_held(cli);
@@ -150,11 +149,8 @@ int run_exec(struct cli *cli, const char *option)
     if (next.forbidden)
         return EXIT_BROKEN;
     if (streq(option, EXEC_CLOSE_OPTION))
-        fcntl(fd, F_SETFD, FD_CLOEXEC);
-    if (fd < 0)
-        start(path, cli->arguments + 1);
-    else
-        syscall(SYS_execveat, fd, "", cli->arguments + 1, environ, AT_EMPTY_PATH);
+        fcntl((int)strtol(path_base(path), NULL, 10), F_SETFD, FD_CLOEXEC);
+    start(path, cli->arguments + 1);
     return not_started(cli, next.path);
 }
 

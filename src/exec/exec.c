@@ -202,20 +202,20 @@ EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
     return exec(file, argv, envp, true);
 }
 
-/* The command gets the descriptor, since the file's name may lead to another by then. */
+/* The command gets the descriptor, under the name that the kernel would have given it. */
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
     const struct start s = {.argv = argv, .envp = envp};
     int flags = fcntl(fd, F_GETFD);
     bool closes = flags & FD_CLOEXEC;
-    char path[sizeof("/proc/self/fd/") + 3 * sizeof(fd)];
+    char path[sizeof("/dev/fd/") + 3 * sizeof(fd)];
 
     set_up();
-    (void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+    (void)snprintf(path, sizeof(path), "/dev/fd/%d", fd);
     /* The kernel refuses a script that its interpreter could not open, as the caller must see. */
     if (command && flags >= 0 && count_words(argv, "") && wants_plan(&s, path, !closes)) {
         fcntl(fd, F_SETFD, 0);
-        through_command(&s, closes ? EXEC_CLOSE_OPTION : EXEC_KEEP_OPTION, path);
+        through_command(&s, closes ? EXEC_CLOSE_OPTION : EXEC_OPTION, path);
         fcntl(fd, F_SETFD, flags);
     }
     return next_fexecve(fd, argv, envp);

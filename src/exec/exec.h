@@ -9,8 +9,7 @@
 #define EXEC_COMMAND_VARIABLE "CUDASHIM_COMMAND"
 #define EXEC_OPTION "--exec"
 
-/* In its place for fexecve: PATH ends with a descriptor, to be kept or closed on exec. */
-#define EXEC_KEEP_OPTION "--exec-keeping"
+/* In its place, where PATH is /dev/fd/N and that descriptor is to be closed on exec. */
 #define EXEC_CLOSE_OPTION "--exec-closing"
 
 /*

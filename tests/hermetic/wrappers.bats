@@ -51,7 +51,7 @@ cuda_program() {
 
 @test "each exec and spawn function" {
     run -127 sandbox "$STARTER" execv bin/app
-    for function in execl execle execv execve fexecve posix_spawn vfork; do
+    for function in execl execle execv execve posix_spawn vfork; do
         served run "$STARTER" "$function" bin/app
     done
     for function in execlp execvp execvpe posix_spawnp; do
@@ -75,6 +75,11 @@ cuda_program() {
         }' standin_compile threaded -pthread
     alike ./threaded "$OPENER" open libc.so.6
     prints "libc.so.6: /"
+}
+
+@test "fexecve too" {
+    if cross_compiling; then skip "an exec of an open file is not served under the emulator"; fi
+    served run "$STARTER" fexecve bin/app
 }
 
 @test "an exec of an open file starts that file, and leaves its descriptor as it would have" {
