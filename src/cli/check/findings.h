@@ -19,10 +19,10 @@ enum severity {
 
 /* A package, or the files of one directory that belong to none. */
 struct group {
-    struct package *package;  /* may be NULL */
-    bool installed;           /* it lies in a Python or conda environment */
-    bool nvidias;             /* it is one of the catalog's own packages */
-    struct vec version_words; /* relevance.c's */
+    struct package *package;         /* may be NULL */
+    bool installed;                  /* it lies in a Python or conda environment */
+    bool nvidias;                    /* it is one of the catalog's own packages */
+    const struct vec *version_words; /* relevance.c's */
     bool uses_cuda;
     unsigned generation, declared; /* by what it loads, and by its metadata; or 0 */
 
@@ -106,7 +106,7 @@ struct findings {
     size_t counts[SEVERITY_COUNT];
 
     /* Private. */
-    struct map by_group, causes, remedy_copies, shadows, copies_used, enabled;
+    struct map by_group, causes, remedy_copies, shadows, copies_used, enabled, version_words;
     const struct unit *last_file;
     const char *shim;
 };

@@ -285,7 +285,7 @@ void observe_subject(void *context, const struct subject *subject)
     }
     note_cuda(cli->machine, unit, subject);
     if (!opening && !unit->named && !unit->executable)
-        unit->variant_of = relevance_variant_key(cli->arena, unit);
+        unit->variant_of = relevance_variant_key(findings, unit);
     if ((unit->uses_cuda || unit->group->uses_cuda) && subject->package && !unit->group->declared)
         unit->group->declared = opening && opening->generation
                                     ? opening->generation

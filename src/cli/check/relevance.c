@@ -18,21 +18,29 @@ static bool follows_word(const struct vec *words, const char *path, const char *
     return false;
 }
 
-static const struct vec *version_words(struct arena *arena, struct group *group)
+/* One list serves all the packages that have the same section, of which there may be thousands. */
+static const struct vec *version_words(struct findings *findings, struct group *group)
 {
-    if (!group->version_words.n) {
-        struct vec common =
-            builtin_list(arena, builtin_section(arena, builtin_packages, "*"), "versions");
+    struct arena *arena = findings->cli->arena, *scratch = findings->cli->machine->arena;
 
-        group->version_words =
-            builtin_list(arena, hosts_package_traits(arena, group->package->name), "versions");
-        vec_extend(arena, &group->version_words, &common);
+    if (group->version_words)
+        return group->version_words;
+
+    const struct builtin *section = hosts_package_traits(scratch, group->package->name);
+    void **slot = map_slot(arena, &findings->version_words, builtin_name(scratch, section));
+
+    if (!*slot) {
+        struct vec *words = *slot = arena_new(arena, struct vec);
+        struct vec own = builtin_list(arena, section, "versions");
+
+        *words = builtin_list(arena, builtin_section(arena, builtin_packages, "*"), "versions");
+        vec_extend(arena, words, &own);
     }
-    return &group->version_words;
+    return group->version_words = *slot;
 }
 
 /* The 3 of conv3d or stage3 is none. The number runs from `number` to `end`, in the unit's path. */
-static bool is_version(struct arena *arena, const struct unit *unit, const char *number,
+static bool is_version(struct findings *findings, const struct unit *unit, const char *number,
                        const char *end)
 {
     const char *name = number;
@@ -47,18 +55,19 @@ static bool is_version(struct arena *arena, const struct unit *unit, const char 
     if ((name == number && *end == '/') || number + strspn(number, DIGITS) < end ||
         (unit->generation && text_after(number, generation)))
         return true;
-    return follows_word(version_words(arena, unit->group), unit->path, number);
+    return follows_word(version_words(findings, unit->group), unit->path, number);
 }
 
-const char *relevance_variant_key(struct arena *arena, const struct unit *unit)
+const char *relevance_variant_key(struct findings *findings, const struct unit *unit)
 {
     const struct package *package = unit->group->package;
-    char *key = text_copy(arena, unit->path), *out = key + (package ? strlen(package->root) : 0);
+    char *key = text_copy(findings->cli->arena, unit->path),
+         *out = key + (package ? strlen(package->root) : 0);
 
     for (const char *c = unit->path + (out - key), *end; *c; c = end) {
         for (end = c + 1; is_digit(*c) && (is_digit(*end) || (*end == '.' && is_digit(end[1])));)
             end++;
-        if (!is_digit(*c) || !is_version(arena, unit, c, end))
+        if (!is_digit(*c) || !is_version(findings, unit, c, end))
             out = mempcpy(out, c, (size_t)(end - c));
     }
     *out = '\0';

@@ -10,4 +10,4 @@ void relevance_decide(struct arena *arena, const struct vec *units);
 enum severity relevance_of(const struct unit *unit, const struct observation *observation);
 
 /* The key under which a file is an alternative to those that differ in a version alone, or NULL. */
-const char *relevance_variant_key(struct arena *arena, const struct unit *unit);
+const char *relevance_variant_key(struct findings *findings, const struct unit *unit);
