@@ -198,6 +198,7 @@ static void decide(struct call *call)
     rescue->caller = live_caller(call->return_address);
     if (!live_in_base_namespace(rescue->caller))
         return;
+    history_add_request(rescue->file);
     if (rescue->mode & RTLD_DEEPBIND)
         late_serve_deep();
 

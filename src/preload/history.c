@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 /* A list of pairs of strings, the newest first. */
@@ -17,6 +18,7 @@ typedef struct record *_Atomic list;
 static list remaps, refusals, objects, rule_names, programs, strings;
 static _Atomic bool has_rescues, rules_read;
 static _Atomic unsigned loads;
+static _Atomic uint64_t requests[64]; /* a bit for each hash */
 
 /* Returns the record, which is added unless it is there; NULL without memory. */
 static struct record *add(list *head, const char *key, const char *value)
@@ -61,6 +63,30 @@ bool history_has_rescues(void)
 bool history_may_have_rules(void)
 {
     return !rules_read || rule_names;
+}
+
+/* The word of `requests` for a name, and its bit there. */
+static _Atomic uint64_t *request_bit(const char *name, uint64_t *bit)
+{
+    uint64_t hash = hash_text(path_base(name));
+
+    *bit = 1ULL << hash % 64;
+    return &requests[hash / 64 % ARRAY_SIZE(requests)];
+}
+
+void history_add_request(const char *name)
+{
+    uint64_t bit;
+    _Atomic uint64_t *word = request_bit(name, &bit);
+
+    *word |= bit;
+}
+
+bool history_may_have_requested(const char *name)
+{
+    uint64_t bit, word = *request_bit(name, &bit);
+
+    return word & bit;
 }
 
 void history_keep_rules(const struct config *config)

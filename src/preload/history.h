@@ -1,6 +1,6 @@
 /*
  * What the shim keeps between calls. Lists only grow, by one atomic store, so fork is safe. All but
- * the first two functions need the loader's lock. Without memory, a thing is not remembered.
+ * the first four functions need the loader's lock. Without memory, a thing is not remembered.
  */
 #pragma once
 
@@ -11,6 +11,12 @@ bool history_has_rescues(void);
 
 /* False once the rules have been read, if there were none. */
 bool history_may_have_rules(void);
+
+/* Records the last component of a name that is given to dlopen. This allocates nothing. */
+void history_add_request(const char *name);
+
+/* Whether that was done for such a name. It may say yes wrongly, but never no. */
+bool history_may_have_requested(const char *name);
 
 /* Keeps the names that rules are for, unless it has them already. */
 void history_keep_rules(const struct config *config);

@@ -9,6 +9,9 @@
 /* Whether it is loaded only for the sake of another of the program's own, as far as that shows. */
 static bool is_dependency(const struct process *process, const struct object *object)
 {
+    if (history_may_have_requested(object->path) ||
+        history_may_have_requested(object_soname(object)))
+        return false;
     /* A preload precedes the C library, and stays whatever is closed. */
     for (size_t i = 0; i < process->loaded.n && !object_has_soname(process->loaded.at[i], LIBC_SO);
          i++)
@@ -44,7 +47,7 @@ static void note_own_load(const struct plan *plan)
         const struct object *object = node->object;
         bool requested = node == plan->root->to;
 
-        if (object->loaded ? requested : history_holder(arena, object) != HOLDER_UNKNOWN)
+        if ((requested || !object->loaded) && history_holder(arena, object) != HOLDER_UNKNOWN)
             history_set_holder(arena, object, requested ? HOLDER_PROGRAM : HOLDER_RESCUE);
     }
 }

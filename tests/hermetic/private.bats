@@ -62,6 +62,7 @@ packages() {
     undisturbed "${words[@]}" open /opt/b/module.so call call_cusparseCreate
     undisturbed "${words[@]}" kept close open /opt/b/module.so call call_cusparseCreate
     undisturbed open /opt/a/lib/libcusparse.so.11 open /opt/a/needy.so open /opt/b/module.so call call_cusparseCreate
+    undisturbed open /opt/a/lib/libcusparse.so.11 "${words[@]}" kept close open /opt/b/module.so call call_cusparseCreate
     WAY=absent try LD_PRELOAD="$SHIM /opt/a/lib/libcusparse.so.11" "${words[@]}" kept close open /opt/b/module.so call call_cusparseCreate
     prints "call_cusparseCreate: /opt/a/lib/libcusparse.so.11"
 }
