@@ -98,10 +98,15 @@ static bool to_syslog(struct arena *arena, const char *message)
     return sent >= 0;
 }
 
-/* Whether the file on descriptor 2, which may not be open for reading, has a null byte near its
- * end. */
+/* Whether the file on descriptor 2, which may be write-only, has a null byte near its end. */
 static bool ends_as_binary(off_t size)
 {
+    struct flock lock = {.l_type = F_WRLCK};
+
+    /* Closing another descriptor of the file would release the program's locks on it. */
+    if (fcntl(STDERR_FILENO, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK)
+        return false;
+
     char tail[256];
     int fd = open("/proc/self/fd/2", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     off_t start = size > (off_t)sizeof(tail) ? size - (off_t)sizeof(tail) : 0;

@@ -80,7 +80,15 @@ LISTEN='struct sockaddr_un address = {AF_UNIX, "/dev/log"};
     done
 }
 
-@test "nor in a connection that has it" {
+@test "a lock that the program holds on its standard error outlasts the log" {
+    echo old >locked
+    rescuer 'struct flock lock = {F_WRLCK}; fcntl(2, F_SETLK, &lock); rescue();
+        fcntl(2, 36 /* F_OFD_GETLK */, &lock); sprintf(text, lock.l_type == F_UNLCK ? "lost" : "held")'
+    [[ $(shimmed ./rescuer 2>>locked) == held ]]
+    contains "$(<locked)" "cudashim: $REMAP"
+}
+
+@test "the log never lands in a connection that has descriptor 2" {
     rescuer 'int ends[2]; close(2); socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends);
         rescue(); sprintf(text, "%d %d", ends[0], (int)read(ends[1], text + 9, 9))'
     run -0 shimmed ./rescuer
