@@ -214,7 +214,10 @@ bool plan_is_probe(struct machine *machine, const struct process *process,
     const struct libname *name = catalog_name(&machine->catalog, request->name);
     struct process native = view_without_rescues(machine->arena, process);
     struct situation s = {machine, machine->arena, &native, request};
+    const struct edge edge = {.name = request->name};
 
+    /* As on the ladder, a rule comes before any sign of a probe. */
     return name->library && *name->version && !strchr(request->name, '/') &&
-           probe_reach(&s, &(struct edge){.name = request->name}, name) == REACH_NOWHERE;
+           probe_reach(&s, &edge, name) == REACH_NOWHERE &&
+           !config_list(asker_rule(&s, &edge, request->name), KEY_USE)->n;
 }

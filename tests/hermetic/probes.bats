@@ -110,3 +110,14 @@ setup() {
     refuses libcuda.so.1
     silent
 }
+
+@test "a name that a rule serves is served each time, though it looks like a probe" {
+    library "$ROOT/opt/path/libcublas.so.13"
+    library "$ROOT/opt/site/libcublas.so.12"
+    opener app --string libcublas.so.12 --string libcublas.so.13
+    for target in /opt/site/libcublas.so.12 /opt/path/libcublas.so.13; do
+        rules <<<$'[libcublas.so.12]\nuse = '"$target"
+        OPENER=$T/app STATUS=0 try LD_LIBRARY_PATH=/opt/path open libcublas.so.12 open libcublas.so.12
+        [[ ${lines[1]} == "libcublas.so.12: $target" ]]
+    done
+}
