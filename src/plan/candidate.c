@@ -151,6 +151,16 @@ static bool looks_up_by_version(const struct request *request)
            !elf_imports_name(caller, "dlinfo") && !elf_imports_name(caller, "dladdr");
 }
 
+/* Whether glibc itself must know the file by the name that is asked for. */
+static bool needs_the_name(const struct request *request, const struct need *need, bool crosses)
+{
+    if (need->edge->from)
+        return true;
+    if (strchr(need->edge->name, '/'))
+        return false;
+    return request->direct || (crosses && !need->basis && looks_up_by_version(request));
+}
+
 static struct step *make_step(struct planner *p, const struct need *need, const struct copy *copy,
                               enum rung rung)
 {
@@ -170,9 +180,7 @@ static struct step *make_step(struct planner *p, const struct need *need, const 
     step->basis =
         rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis;
     step->passed_over = need->passed_over;
-    step->linked = edge->from || (!strchr(edge->name, '/') &&
-                                  (p->s->request->direct || (crosses && !need->basis &&
-                                                             looks_up_by_version(p->s->request))));
+    step->linked = needs_the_name(p->s->request, need, crosses);
     return step;
 }
 

@@ -27,6 +27,15 @@ const struct load *order_add(struct planner *p, struct object *object, const str
     return load;
 }
 
+/* Adds the edge's file, then its alias if it needs one. Returns the one that stands for it. */
+static const struct load *add_edge(struct planner *p, const struct edge *edge)
+{
+    const struct load *file = order_add(p, edge->to->object, NULL);
+
+    return edge->step && step_needs_alias(edge->step) ? order_add(p, edge->to->object, edge->step)
+                                                      : file;
+}
+
 /* Whether glibc would find it only through a module above, and not know it again once loaded. */
 static bool needs_a_name(struct planner *p, const struct edge *edge)
 {
@@ -66,9 +75,7 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
         /* Loading by path helps only if glibc will then know it by the name that is needed. */
         if (below == DONE && (edge->step || (!edge->to->object->loaded &&
                                              object_has_soname(edge->to->object, edge->name))))
-            order_add(w->planner, edge->to->object, NULL);
-        if (below == DONE && edge->step && step_needs_alias(edge->step))
-            order_add(w->planner, edge->to->object, edge->step);
+            add_edge(w->planner, edge);
         least = below < least ? below : least;
     }
     node->mark = least < depth ? least : DONE;
@@ -77,14 +84,10 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
 
 static void load_step(struct walk *w, const struct edge *edge)
 {
-    struct object *target = edge->to->object;
-
     visit(w, edge->to, 1);
 
-    const struct load *load = order_add(w->planner, target, NULL);
+    const struct load *load = add_edge(w->planner, edge);
 
-    if (step_needs_alias(edge->step))
-        load = order_add(w->planner, target, edge->step);
     if (!edge->from)
         w->planner->plan->answer = load;
     /* Members of a cycle are loaded now. */
