@@ -81,22 +81,26 @@ rescues_cudnn() {
     done
 }
 
-# The module's RUNPATH names a directory with a copy of the runtime, as a wheel's does.
+# The module's RUNPATH names a directory with a copy of the runtime, under the name that scikit-learn
+# needs. They share one copy when cuBLAS is on the loader's path, and so must after a rescue.
 @test "a rescued module that ships LLVM's OpenMP shares it with conda's scikit-learn" {
     science llvm cublas-12
     mkdir "$WORK/shipped"
-    cp "$CONDA_ENV/lib/libomp.so" "$WORK/shipped"
+    cp "$CONDA_ENV/lib/libomp.so" "$WORK/shipped/libgomp.so.1"
     package_libs "$WORK/build" cublas-12
     cc -shared -fPIC -o "$WORK/module.so" "$FIXTURES/cublas.c" -Wl,--no-as-needed \
-        "$WORK/build/libcublas.so.12" "$WORK/shipped/libomp.so" -Wl,--enable-new-dtags,-rpath,"$WORK/shipped"
+        "$WORK/build/libcublas.so.12" -lgomp -Wl,--enable-new-dtags,-rpath,"$WORK/shipped"
     use_module="
 module = CDLL('$WORK/module.so')
 print(module.omp_get_max_threads(), major('$WORK/module.so'))"
+    succeeds sandbox LD_LIBRARY_PATH="$WORK/build" "${PROBE[@]}" "$use_module$USE_SCIENCE"
+    mapped 1 '*/lib@(g|i|)omp*'
 
     rescues "libcublas.so.12: cannot open" "${PROBE[@]}" "$use_module$USE_SCIENCE"
     logged 1 "libcublas.so.12 -> $SITE/nvidia/cublas/lib/libcublas.so.12 *"
     [ "${lines[*]}" = "2 12 $SCIENCE_SAYS" ]
     mapped 1 '*/lib@(g|i|)omp*'
+    mapped 1 "$WORK/shipped/libgomp.so.1"
 
     rescues "libcublas.so.12: cannot open" "${PROBE[@]}" "$USE_SCIENCE$use_module"
     logged 1 "libcublas.so.12 -> $SITE/nvidia/cublas/lib/libcublas.so.12 *"
