@@ -45,6 +45,7 @@ import ctranslate2
 [library] = Path('$SITE').glob('ctranslate2.libs/libcudnn*')
 print(cudnn_tensor_bytes(library))"
     [ "$output" = 480 ]
+    logged 1 "libcudnn_ops.so* -> $SITE/nvidia/cudnn/lib/libcudnn_ops.so.9 *"
     mapped 1 "$SITE/nvidia/cudnn/lib/libcudnn_ops.so.9"
 }
 

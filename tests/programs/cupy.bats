@@ -20,13 +20,16 @@ imports_on() {
 from cupy.cuda import cufft
 print(cufft.getVersion() // 1000)"
     [ "$output" = "$2" ]
+    logged 1 "libcufft.so.10 -> $TOOLKIT/libcufft.so.$2 *"
 
     rescues libcusolver.so.11 "${PROBE[@]}" "
 from cupy_backends.cuda.libs import cusolver
 print(cusolver._getVersion()[0])"
     [ "$output" = "$3" ]
+    logged 1 "libcusolver.so.11 -> $TOOLKIT/libcusolver.so.$3 *"
 
     rescues libcurand.so.10 "${PROBE[@]}" "import cupy_backends.cuda.libs.curand"
+    logged 1 "libcurand.so.10 -> $TOOLKIT/libcurand.so.10 *"
 }
 
 @test "CuPy for CUDA 11 imports cuBLAS, cuFFT, cuSOLVER and cuRAND on 12" {
@@ -40,7 +43,7 @@ print(cusolver._getVersion()[0])"
 @test "CuPy's cuSPARSE module is refused, with a removed import named" {
     cupy_on 12
     refuses "libcusparse.so.11: cannot open" "${PROBE[@]}" "import cupy_backends.cuda.libs.cusparse"
-    logged 1 'libcusparse.so.11 not replaced by *: *cusparse[A-Z]*pip install nvidia-cusparse-cu11'
+    logged 1 'libcusparse.so.11 not replaced by *: *cusparse[A-Z]*; try: cudashim fix *'
     mapped 0 '*/libcusparse*'
 }
 

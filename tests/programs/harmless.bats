@@ -158,28 +158,21 @@ print(paddle.base.core.cudnn_version(), load_nvrtc())"
     mapped 0 '*/libnvrtc*'
 }
 
-# With that nvJitLink, PyTorch's cuSPARSE would not load.
-@test "PyTorch keeps its wheels after global rescues of older copies" {
+# With that nvJitLink, PyTorch's cuSPARSE would not load. That cuRAND is for another CUDA major.
+@test "global rescues before PyTorch is imported take its wheels, not the selected toolkit's copies" {
     venv "${TORCH_12[@]}" numpy
-    toolkit nvjitlink-12.0
+    toolkit nvjitlink-12.0 curand-13
     cp "$SITE/nvidia/cuda_runtime/lib/libcudart.so.12" "$ROOT$TOOLKIT"
-    rule '[libcudart.so.12]' "use = $TOOLKIT/libcudart.so.12" '[libnvJitLink.so.12]' "use = $TOOLKIT/libnvJitLink.so.12"
     code="
-for name in 'libcudart.so.12', 'libnvJitLink.so.12':
+for name in 'libcudart.so.12', 'libcurand.so.10', 'libnvJitLink.so.12':
     try: CDLL(name, os.RTLD_GLOBAL)
     except OSError: pass
-${REACH[torch]}
-from ctypes import cast
-reached = cast(CDLL('$SITE/torch/lib/libc10_cuda.so').cudaMalloc, c_void_p).value
-assert reached == cast(CDLL('$SITE/nvidia/cuda_runtime/lib/libcudart.so.12').cudaMalloc, c_void_p).value"
-    succeeds sandbox "${PROBE[@]}" "$code"
-    expected=$output
-    mv "$WORK/home/mapped" "$WORK/mapped-plain"
-    succeeds shimmed "${PROBE[@]}" "$code"
-    [ "$output" = "$expected" ]
-    logged 2 '*'
-    mapped 2 "$TOOLKIT/*"
-    diff "$WORK/mapped-plain" <(grep -v -e /libcudashim.so -e "^$TOOLKIT/" "$WORK/home/mapped")
+${REACH[torch]}"
+    harmless "$code" CUDA_HOME="${TOOLKIT%/*}"
+    logged 1 "libcudart.so.12 -> $SITE/nvidia/cuda_runtime/lib/libcudart.so.12 *"
+    logged 1 "libnvJitLink.so.12 -> $SITE/nvidia/nvjitlink/lib/libnvJitLink.so.12 *"
+    logged 1 "libcurand.so.10 -> $SITE/nvidia/curand/lib/libcurand.so.10 *"
+    logged 3 '*'
 }
 
 # The shim reads a library in the caller's RUNPATH first, and valgrind watches what is mapped.

@@ -30,15 +30,18 @@ provider_loads() {
     done
 }
 
-@test "onnxruntime for CUDA 12 on 13 is refused, and loads once the advice is followed" {
+@test "onnxruntime for CUDA 12 on 13 is refused, and loads once the small cudart 12 wheel is installed" {
     venv onnxruntime numpy {cudart,cublas,cufft,curand}-13 cudnn-9
     succeeds shimmed "${PROBE[@]}" "$RUN_MODEL"
     contains "$stderr" "$NOT_LOADED"
     logged 0 '* -> /*'
-    logged 0 '*nvidia-cublas*'
+    logged 1 'libcudart.so.12 not replaced by *; try: cudashim fix */libonnxruntime_providers_cuda.so'
+    logged 1 '*'
 
-    follow_advice
+    package_link "$SITE" cudart-12
     provider_loads
+    logged 1 "libcudart.so.12 -> $SITE/nvidia/cuda_runtime/lib/libcudart.so.12 *"
+    logged 1 "libcublas.so.12 -> $SITE/nvidia/cu13/lib/libcublas.so.13 *"
     mapped 1 '*/libcudart.so.12'
     mapped 1 '*/libcublas.so.13'
 }
