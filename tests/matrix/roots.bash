@@ -7,13 +7,18 @@ source "$(dirname "${BASH_SOURCE[0]}")/../../packaging/portable.bash"
 source "$(dirname "${BASH_SOURCE[0]}")/../../packaging/source.bash"
 
 # debian DIR SUITE PACKAGE...
+# mmdebstrap does not read this machine's apt settings. A machine whose mirror is a snapshot has
+# one that accepts an expired index, and the index of Debian's testing expires within a week.
 debian() {
-    mmdebstrap --quiet --variant=apt --include="${*:3}" "$2" "$1"
+    local check_expiry=true
+    eval "$(apt-config shell check_expiry Acquire::Check-Valid-Until/b)"
+    mmdebstrap --quiet --variant=apt --aptopt="Acquire::Check-Valid-Until \"$check_expiry\"" \
+        --include="${*:3}" "$2" "$1"
 }
 
 # debian_builder SUITE: prints a root that can build the project and run the hermetic tests.
 debian_builder() {
-    cached debian "$1" build-essential meson bats bubblewrap jq
+    cached debian "$1" build-essential meson bats bubblewrap jq bsdutils
 }
 
 # upstream_archives DIR SUITE
