@@ -52,6 +52,7 @@ subdir('src')
 shim = shared_library(
   'cudashim',
   preload_sources,
+  c_args: for_any_libc,
   include_directories: includes,
   link_with: core,
   dependencies: [inih, dl],
@@ -72,6 +73,7 @@ shim = shared_library(
 shared_library(
   'cudashim-exec',
   exec_sources,
+  c_args: for_any_libc,
   include_directories: includes,
   link_with: core,
   dependencies: dl,

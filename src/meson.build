@@ -1,5 +1,8 @@
 includes = include_directories('.')
 
+# See base/libc.h. Optimising at link time would separate its list from the calls.
+for_any_libc = ['-include', meson.current_source_dir() / 'base/libc.h', '-fno-lto']
+
 # Meson cannot see through .incbin, so the assembly file is made to depend on the data.
 embed = custom_target(
   input: 'config/embed.S',
@@ -57,37 +60,35 @@ core = static_library(
     'plan/closure.c',
     'plan/evidence.c',
     'plan/extension.c',
+    'plan/framework.c',
     'plan/imports.c',
     'plan/installer.c',
     'plan/ladder.c',
     'plan/order.c',
     'plan/plan.c',
-    'plan/private.c',
     'plan/probe.c',
     'plan/problems.c',
     'plan/remedy.c',
     'plan/report.c',
-    'plan/scope.c',
+    'plan/shipped.c',
     'plan/shortlist.c',
     'plan/siblings.c',
     'plan/step.c',
     'plan/unversioned.c',
-    'plan/view.c',
     'plan/wording.c',
   ),
-  c_args: '-Wa,-I' + meson.project_source_root() / 'conf',
+  c_args: ['-Wa,-I' + meson.project_source_root() / 'conf', for_any_libc],
   dependencies: inih,
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
 
 preload_sources = files(
-  'preload/chain.c',
+  'preload/consult.c',
   'preload/dlopen.c',
   'preload/entry.S',
   'preload/frames.c',
   'preload/history.c',
-  'preload/holders.c',
   'preload/late.c',
   'preload/live.c',
   'preload/load.c',
@@ -95,13 +96,12 @@ preload_sources = files(
   'preload/lock.c',
   'preload/memfile.c',
   'preload/next.c',
-  'preload/rescue.c',
   'preload/stack.c',
 )
 exports = files('preload/exports.map')
 exports_path = meson.current_source_dir() / 'preload/exports.map'
 
-exec_sources = files('exec/exec.c', 'exec/screen.c')
+exec_sources = files('exec/ask.c', 'exec/exec.c', 'exec/screen.c')
 
 cli_sources = files(
   'cli/check.c',

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -26,17 +27,18 @@ static struct said *_Atomic said;
 static bool first_time(const char *key)
 {
     uint64_t hash = hash_text(key);
+    struct said *head = said, *entry = malloc(sizeof(*entry));
 
-    for (const struct said *s = said; s; s = s->next)
-        if (s->hash == hash)
-            return false;
-
-    struct said *entry = malloc(sizeof(*entry));
-
-    if (entry) {
-        *entry = (struct said){said, hash};
-        said = entry;
-    }
+    do {
+        for (const struct said *s = head; s; s = s->next) {
+            if (s->hash == hash) {
+                free(entry);
+                return false;
+            }
+        }
+        if (entry)
+            *entry = (struct said){head, hash};
+    } while (entry && !atomic_compare_exchange_weak(&said, &head, entry));
     return true;
 }
 
@@ -119,8 +121,8 @@ static bool ends_as_binary(off_t size)
 
 /*
  * A program that has closed standard error gets descriptor 2 for the next thing that it opens. What
- * is inherited or redirected is not closed on exec; and if it is a file, it is being appended to,
- * holds text, and is readable only if it is a nameless one that captures output.
+ * is inherited or redirected is not closed on exec. If it is a file, it must hold text, and a write
+ * must add to its end.
  */
 static bool stderr_is_for_messages(void)
 {
@@ -138,10 +140,8 @@ static bool stderr_is_for_messages(void)
     if (!S_ISREG(status.st_mode))
         return true;
 
-    int flags = fcntl(STDERR_FILENO, F_GETFL);
-
-    bool appends = (flags & O_APPEND) || (((flags & O_ACCMODE) == O_WRONLY || !status.st_nlink) &&
-                                          lseek(STDERR_FILENO, 0, SEEK_CUR) >= status.st_size);
+    bool appends = (fcntl(STDERR_FILENO, F_GETFL) & O_APPEND) ||
+                   lseek(STDERR_FILENO, 0, SEEK_CUR) >= status.st_size;
 
     return appends && !(status.st_size && ends_as_binary(status.st_size));
 }

@@ -18,5 +18,5 @@ struct log {
 /* Logs `message` at the debug level. */
 void log_debug(struct arena *arena, const struct log *log, const char *message);
 
-/* Logs `message` unless this process has logged one with the same `key`. Not for two threads. */
+/* Logs `message` unless this process has logged one with the same `key`. */
 void log_once(struct arena *arena, const struct log *log, const char *key, const char *message);

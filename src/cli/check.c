@@ -28,8 +28,8 @@ const struct command command_check = {
     .usage = "[--all] [--strict] [--driver VERSION] [--json] [PATH...]",
     .summary = "Say which packages work, what is wrong with the others, and how to mend it",
     .help =
-        "A PATH is an executable, a shared object, a script, a directory or a command. Without\n"
-        "one, checks the Python or conda environment and the driver. Runs none of it.\n\n"
+        "A PATH is an executable, a shared object, a script, a directory, a command or a soname.\n"
+        "Without one, checks the Python or conda environment and the driver. Runs none of it.\n\n"
         "  --all             show optional modules, and every file affected\n"
         "  --strict          exit with 1 unless everything is fine without cudashim\n"
         "  --driver VERSION  judge as if that driver were present\n"

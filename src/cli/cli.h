@@ -50,5 +50,5 @@ struct command {
 extern const struct command command_check, command_fix, command_enable, command_disable,
     command_run, command_explain, command_list, command_link, command_config;
 
-/* What `run` does for each exec that it sees. See exec/exec.h for the option and the arguments. */
-int run_exec(struct cli *cli, const char *option);
+/* What `run` does for each exec that it sees. See exec/exec.h for the arguments and the output. */
+int run_plan(struct cli *cli);

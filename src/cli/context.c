@@ -167,6 +167,7 @@ static struct process *imagine(struct cli *cli, const char *program)
         vec_add(arena, &process->programs, text_copy(arena, program));
     if (object)
         vec_add(arena, &process->programs, object->path);
+    process->executable = object && object->status == ELF_OK ? object : NULL;
     process->executable_stack = object && object->elf->executable_stack;
     if (object && object->elf->rpath)
         process->program_dirs = *loader_own_dirs(machine, process, object);

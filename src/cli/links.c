@@ -186,11 +186,14 @@ static void add_link_name(struct links *l, const char *name)
     }
 
     const struct refusal *refusal = plan->refusals.n ? plan->refusals.at[0] : NULL;
-    struct vec lines = refusal && refusal->rule ? report_trouble(plan, true) : (struct vec){0};
 
-    vec_each(const struct report_line, line, &lines)
-        say(l, line->text);
-    l->incomplete |= lines.n > 0;
+    if (refusal && refusal->rule) {
+        struct vec remedies = remedy_list(plan);
+
+        say(l, text_format(cli->arena, "%s%s", report_refusal(plan, refusal),
+                           wording_advice(cli->arena, &remedies)));
+        l->incomplete = true;
+    }
 }
 
 void links_for_linker(struct links *l)

@@ -105,9 +105,9 @@ static int dispatch(struct cli *cli, int argc, char **argv)
         puts("cudashim " CUDASHIM_VERSION);
         return EXIT_FINE;
     }
-    if (argc > 3 && (streq(argv[1], EXEC_OPTION) || streq(argv[1], EXEC_CLOSE_OPTION))) {
+    if (argc > 2 && streq(argv[1], EXEC_PLAN_OPTION)) {
         cli->arguments = argv + 2;
-        return run_exec(cli, argv[1]);
+        return run_plan(cli);
     }
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         if (streq(argv[1], commands[i]->name))

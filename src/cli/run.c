@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -45,14 +44,10 @@ static void make_driver_linkable(void *context)
 
 static void preload(struct cli *cli, const char *name, const char *path)
 {
-    const char *others = getenv("LD_PRELOAD");
-
-    if (others && strstr(others, name))
-        return;
     /* LD_PRELOAD is split at spaces and colons. */
     if (strpbrk(path, " :$"))
         path = path_join(cli->arena, cached_link(cli, name, path), name);
-    supply_extend_variable(cli, "LD_PRELOAD", path, false);
+    supply_preload(cli, path);
 }
 
 /* Returns false, after saying why, if the command must not start. */
@@ -109,49 +104,33 @@ static int run(struct cli *cli)
     return not_started(cli, command);
 }
 
-struct next_program {
-    struct cli *cli;
-    const char *path;
-    bool forbidden;
-};
-
-static void supply_next(void *context)
+static void print_string(const char *text)
 {
-    struct next_program *next = context;
-    struct cli *cli = next->cli;
+    (void)fwrite(text, strlen(text) + 1, 1, stdout);
+}
 
+int run_plan(struct cli *cli)
+{
+    static const char *const names[] = {"LD_LIBRARY_PATH", "LD_PRELOAD", EXEC_SUPPLIED_VARIABLE};
+    const char *before[ARRAY_SIZE(names)];
+
+    for (char **entry = cli->arguments + 1; *entry; entry++)
+        if (putenv(*entry) != 0)
+            arena_fail(cli->arena, errno, NULL);
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        before[i] = getenv(names[i]);
     supply_withdraw(cli);
-    next->forbidden = !is_disabled(cli) && !supply_for(cli, next->path);
-}
 
-static void restore_held(struct cli *cli)
-{
-    char **kept = environ;
+    bool allowed = is_disabled(cli) || supply_for(cli, cli->arguments[0]);
 
-    for (char **entry = environ; *entry; entry++)
-        *kept++ = streq(*entry, EXEC_HELD_ENTRY) && entry[1]
-                      ? text_format(cli->arena, "L%s", *++entry)
-                      : *entry;
-    *kept = NULL;
-}
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        const char *value = getenv(names[i]);
 
-int run_exec(struct cli *cli, const char *option)
-{
-    const char *path = cli->arguments[0];
-    const char *name = text_after(path, "/dev/fd/") ? fs_readlink(cli->arena, path) : NULL;
-    struct next_program next = {cli, name && fs_same(cli->arena, name, path) ? name : path, false};
-
-    restore_held(cli);
-    /* The program may work as it is, so it is started even if no plan could be made. */
-    if (!arena_run(cli->arena, supply_next, &next))
-        output_failure(cli, cli->arena->subject ? cli->arena->subject : cli->arguments[0],
-                       cli->arena->error);
-    if (next.forbidden)
-        return EXIT_BROKEN;
-    if (streq(option, EXEC_CLOSE_OPTION))
-        fcntl((int)strtol(path_base(path), NULL, 10), F_SETFD, FD_CLOEXEC);
-    start(path, cli->arguments + 1);
-    return not_started(cli, next.path);
+        if (value != before[i])
+            print_string(value ? text_format(cli->arena, "%s=%s", names[i], value) : names[i]);
+    }
+    print_string(allowed ? EXEC_ALLOWED : EXEC_FORBIDDEN);
+    return EXIT_FINE;
 }
 
 const struct command command_run = {

@@ -32,6 +32,18 @@ void supply_extend_variable(struct cli *cli, const char *name, const char *item,
     set_variable(cli, name, item);
 }
 
+void supply_preload(struct cli *cli, const char *path)
+{
+    struct vec items = text_split(cli->arena, getenv("LD_PRELOAD"), ": "), kept = {0};
+
+    /* Another file of that name is an older cudashim's, or is gone. */
+    vec_each(const char, item, &items)
+        if (*item)
+            vec_add(cli->arena, &kept, streq(path_base(item), path_base(path)) ? path : item);
+    vec_add(cli->arena, &kept, path);
+    set_variable(cli, "LD_PRELOAD", text_join(cli->arena, &kept, ":"));
+}
+
 static void remove_items(struct cli *cli, const char *name, const char *prefix)
 {
     struct vec items = text_split(cli->arena, getenv(name), ":"), kept = {0};
@@ -52,19 +64,6 @@ void supply_withdraw(struct cli *cli)
     remove_items(cli, "LD_LIBRARY_PATH", dir);
     remove_items(cli, "LD_PRELOAD", PRELOAD_PREFIX);
     set_variable(cli, EXEC_SUPPLIED_VARIABLE, NULL);
-}
-
-/* The dynamic executable that the kernel would start for `path`, or NULL. */
-static struct object *executable_for(struct cli *cli, const char *path)
-{
-    for (int depth = 0; path && depth <= SCRIPT_MAX_DEPTH; depth++) {
-        struct object *file = machine_object(cli->machine, fs_absolute(cli->arena, path));
-
-        if (!file || file->status != ELF_NOT_ELF)
-            return file && file->status == ELF_OK && file->elf->executable ? file : NULL;
-        path = script_at(cli->arena, path).interpreter;
-    }
-    return NULL;
 }
 
 /* Whether an RPATH, which comes before LD_LIBRARY_PATH, leads to the copy that the step replaces.
@@ -124,7 +123,9 @@ static void expose(struct cli *cli, const struct plan *plan)
 
 bool supply_for(struct cli *cli, const char *path)
 {
-    const struct object *executable = executable_for(cli, path);
+    const char *started = script_executable(cli->arena, path, &(struct elf){0}, &(struct stat){0});
+    const struct object *executable =
+        started ? machine_sound_object(cli->machine, fs_absolute(cli->arena, started)) : NULL;
 
     if (!executable)
         return true;

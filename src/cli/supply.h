@@ -12,5 +12,8 @@ void supply_withdraw(struct cli *cli);
  */
 bool supply_for(struct cli *cli, const char *path);
 
+/* Puts a library into LD_PRELOAD, in place of any of the same name. */
+void supply_preload(struct cli *cli, const char *path);
+
 /* Adds an item to a variable that is a list with colons, unless it is there. */
 void supply_extend_variable(struct cli *cli, const char *name, const char *item, bool in_front);

@@ -33,6 +33,7 @@ struct value {
     struct vec items;
     const char *file; /* or the name of the variable */
     unsigned line;    /* 0 for a variable */
+    bool mistaken;    /* it stands in for one that could not be read */
 };
 
 /* The settings, one rule, or what the rules that apply to a request add up to. */
@@ -74,7 +75,10 @@ struct log config_log(const struct config *config);
 /* Gives `into` each value that `from` has. */
 void config_merge(struct section *into, const struct section *from);
 
-/* Merges the rules that apply to `name`, given the paths by which the program and caller go. */
+/*
+ * Merges the rules that apply to `name`, given the paths by which the program and the caller go.
+ * NULL stands for any.
+ */
 const struct section *config_match(struct arena *arena, const struct config *config,
                                    const char *name, const struct vec *programs,
                                    const struct vec *callers);

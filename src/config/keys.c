@@ -50,6 +50,13 @@ bool keys_is_list(enum config_key key)
     return keys[key].kind >= DIRECTORIES;
 }
 
+const char *keys_cautious_value(enum config_key key)
+{
+    if (keys[key].kind != FLAG)
+        return NULL;
+    return streq(keys[key].preset, "yes") ? "no" : "yes";
+}
+
 /* `words` are in lower case, each with a space after it. */
 static bool among(const char *word, const char *words)
 {

@@ -9,6 +9,9 @@ enum config_key keys_find(const char *name);
 /* Whether the key takes several items. */
 bool keys_is_list(enum config_key key);
 
+/* What to take the key for if its value cannot be read; NULL if it is then ignored. */
+const char *keys_cautious_value(enum config_key key);
+
 /* Whether `text`, which may be NULL, is one of the ways to say yes. Allocates nothing. */
 bool keys_means_yes(const char *text);
 

@@ -20,21 +20,37 @@ const char *config_origin(struct arena *arena, const struct value *value)
     return value->line ? text_format(arena, "%s:%u", value->file, value->line) : value->file;
 }
 
-static void report(struct parser *p, unsigned line, const char *error)
+static void say(struct parser *p, unsigned line, const char *error, const char *consequence)
 {
     enum {
-        MOST = 20
-    }; /* per file: more is not a rule file at all */
+        MOST = 20 /* per file: more is not a rule file at all */
+    };
     const char *origin = config_origin(p->arena, &(struct value){.file = p->file, .line = line});
 
-    p->faulty = true;
     if (++p->errors <= MOST)
         vec_push(p->arena, &p->config->errors,
-                 text_format(p->arena, "%s: %s; %s ignored%s", origin, error,
-                             p->section && !p->settings ? "rule"
-                             : line                     ? "line"
-                                                        : "variable",
+                 text_format(p->arena, "%s: %s; %s%s", origin, error, consequence,
                              p->errors == MOST ? " (further mistakes are not listed)" : ""));
+}
+
+static void report(struct parser *p, unsigned line, const char *error)
+{
+    p->faulty = true;
+    if (p->section && !p->settings)
+        say(p, line, error, "rule ignored");
+    else
+        say(p, line, error, line ? "line ignored" : "variable ignored");
+}
+
+/* Who writes such a key means to forbid something, and a slip must not allow it. */
+static void take_cautiously(struct parser *p, struct section *section, unsigned line,
+                            enum config_key key, const char *error)
+{
+    const char *value = keys_cautious_value(key);
+
+    section->values[key] =
+        arena_make(p->arena, struct value, vec_of(p->arena, value), p->file, line, true);
+    say(p, line, error, text_format(p->arena, "taken as %s = %s", config_key_name(key), value));
 }
 
 /* Within a section, a list that is given twice grows. */
@@ -48,7 +64,9 @@ static void set(struct parser *p, unsigned line, enum config_key key, const char
 
     const char *error = keys_read(p->arena, key, text, &value->items);
 
-    if (error)
+    if (error && keys_cautious_value(key))
+        take_cautiously(p, p->section, line, key, error);
+    else if (error)
         report(p, line, error);
     else
         p->section->values[key] = value;
@@ -91,20 +109,33 @@ static void begin_section(struct parser *p, const struct syntax_entry *header)
         report(p, header->line, error);
 }
 
+/* Why the entry cannot be read as a key of the current section, or NULL. */
+static const char *misplaced(struct parser *p, const struct syntax_entry *entry,
+                             enum config_key key)
+{
+    if (entry->error)
+        return entry->error;
+    if (key == KEY_COUNT)
+        return text_format(p->arena, "unknown key '%s'", entry->key);
+    if (p->section && p->settings == (key < KEY_FIRST_OF_RULE))
+        return NULL;
+    return text_format(p->arena, "%s belongs under %s", entry->key,
+                       key < KEY_FIRST_OF_RULE ? "[cudashim]" : "a library's [name]");
+}
+
 static void read_key(struct parser *p, const struct syntax_entry *entry)
 {
     enum config_key key = keys_find(entry->key);
+    const char *error = misplaced(p, entry, key);
+    const char *spelt = entry->error ? text_lower(p->arena, entry->value) : entry->key;
 
-    if (entry->error)
-        report(p, entry->line, entry->error);
-    else if (key == KEY_COUNT)
-        report(p, entry->line, text_format(p->arena, "unknown key '%s'", entry->key));
-    else if (!p->section || p->settings != (key < KEY_FIRST_OF_RULE))
-        report(p, entry->line,
-               text_format(p->arena, "%s belongs under %s", entry->key,
-                           key < KEY_FIRST_OF_RULE ? "[cudashim]" : "a library's [name]"));
-    else
+    if (!error)
         set(p, entry->line, key, entry->value);
+    else if (text_after(spelt, "subs"))
+        take_cautiously(p, p->settings ? p->section : &p->config->settings, entry->line,
+                        KEY_SUBSTITUTE, error);
+    else
+        report(p, entry->line, error);
 }
 
 void config_parse(struct arena *arena, struct config *config, const char *file, const char *text,
@@ -154,7 +185,7 @@ void config_parse_environment(struct arena *arena, struct config *config)
 /* A pattern with a slash is for the whole path, any other for its last component. */
 static bool admits(const struct value *patterns, const struct vec *paths)
 {
-    if (!patterns)
+    if (!patterns || !paths)
         return true;
     vec_each(const char, pattern, &patterns->items)
         vec_each(const char, path, paths)

@@ -245,8 +245,6 @@ enum elf_status elf_read(struct elf *elf, const struct fs_source *file)
     elf->executable = header->e_type == ET_EXEC;
     elf->executable_stack = ELF_MACHINE == EM_X86_64; /* Unless it says otherwise. */
     for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
-        if (segment->p_type == PT_INTERP)
-            elf->interpreter = segment;
         if (segment->p_type == PT_GNU_STACK)
             elf->executable_stack = segment->p_flags & PF_X;
         if (!segment->p_filesz || (segment->p_type != PT_LOAD && segment->p_type != PT_DYNAMIC))
@@ -309,6 +307,18 @@ bool elf_loaded_has(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag, const
         return false;
     for (; dynamic->d_tag; dynamic++)
         if (dynamic->d_tag == tag && streq(elf.strings.data + dynamic->d_un.d_val, name))
+            return true;
+    return false;
+}
+
+bool elf_loaded_needs(uintptr_t bias, const Elf64_Dyn *dynamic, bool (*test)(const char *name))
+{
+    struct elf elf = {.bias = bias};
+
+    if (!dynamic || !view_loaded(&elf, dynamic))
+        return false;
+    for (; dynamic->d_tag; dynamic++)
+        if (dynamic->d_tag == DT_NEEDED && test(elf.strings.data + dynamic->d_un.d_val))
             return true;
     return false;
 }

@@ -49,8 +49,7 @@ struct elf {
     struct arena *arena;
     size_t file_size; /* 0 for a loaded object */
     const char *soname, *rpath, *runpath;
-    struct vec needed;             /* DT_NEEDED and DT_FILTER: all that must load with it */
-    const Elf64_Phdr *interpreter; /* a file's PT_INTERP, or NULL */
+    struct vec needed; /* DT_NEEDED and DT_FILTER: all that must load with it */
     bool executable;
     bool executable_stack;
     bool nodeflib, noopen, binds_now; /* DF_1_NODEFLIB, DF_1_NOOPEN, DF_1_NOW */
@@ -78,6 +77,9 @@ void elf_view(struct elf *elf, struct arena *arena, uintptr_t bias, const Elf64_
 
 /* Whether such an object has `name` as its DT_SONAME or a DT_NEEDED. Allocates nothing. */
 bool elf_loaded_has(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag, const char *name);
+
+/* Whether `test` holds for one of its DT_NEEDED. Allocates nothing. */
+bool elf_loaded_needs(uintptr_t bias, const Elf64_Dyn *dynamic, bool (*test)(const char *name));
 
 /* Whether such an object imports `name`. Allocates nothing. */
 bool elf_loaded_imports(uintptr_t bias, const Elf64_Dyn *dynamic, const char *name);

@@ -1,5 +1,8 @@
 #include "elf/script.h"
 
+#include <gnu/lib-names.h>
+#include <unistd.h>
+
 #include "base/text.h"
 
 struct script_line script_read(const struct fs_source *file)
@@ -32,4 +35,32 @@ struct script_line script_at(struct arena *arena, const char *path)
         fs_close(arena);
     }
     return line;
+}
+
+static bool is_for_glibc(const struct elf *elf)
+{
+    return elf->executable && vec_has(&elf->needed, LIBC_SO);
+}
+
+const char *script_executable(struct arena *arena, const char *path, struct elf *elf,
+                              struct stat *status)
+{
+    enum {
+        KERNEL_DEPTH = 4 /* an interpreter may be a script too */
+    };
+    struct fs_source file;
+
+    for (int depth = 0; path && depth <= KERNEL_DEPTH; depth++) {
+        if (access(path, X_OK) != 0 || !fs_open(arena, path, status, &file))
+            return NULL;
+
+        enum elf_status read = elf_read(elf, &file);
+        const char *interpreter = read == ELF_NOT_ELF ? script_read(&file).interpreter : NULL;
+
+        fs_close(arena);
+        if (read == ELF_OK)
+            return is_for_glibc(elf) ? path : NULL;
+        path = interpreter;
+    }
+    return NULL;
 }

@@ -1,14 +1,14 @@
 /*
  * The loader fails before any code of a child runs, so `cudashim run` has to see each exec. Most
- * are passed on as they are. The others become an exec of the command, which makes the plan and
- * then starts the program: in the same process, but never in a parent's memory.
+ * are passed on as they are. For the others the command is asked first, and the same call is then
+ * made with the variables that it names.
  */
 #include "exec/exec.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,7 +16,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "base/text.h"
+#include "exec/ask.h"
 #include "exec/screen.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -33,7 +35,8 @@ struct start {
     const char *file;
     char *const *argv, *const *envp;
     bool searches;
-    bool spawns; /* with the next three */
+    const int *fd; /* for fexecve, of which `file` is then a name */
+    bool spawns;   /* with the next three */
     pid_t *pid;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
@@ -61,6 +64,12 @@ static void announce_python(void)
     free(absolute);
 }
 
+static __typeof__(posix_spawn) *find_spawn(const char *name)
+{
+    return (__typeof__(posix_spawn) *)(libc_is_glibc() ? dlvsym(RTLD_NEXT, name, SPAWN_VERSION)
+                                                       : dlsym(RTLD_NEXT, name));
+}
+
 /* Now, since dlsym is not for the child of vfork, and the program may clear its environment. */
 __attribute__((constructor)) static void set_up(void)
 {
@@ -72,74 +81,86 @@ __attribute__((constructor)) static void set_up(void)
     next_exec[0] = (__typeof__(execve) *)dlsym(RTLD_NEXT, "execve");
     next_exec[1] = (__typeof__(execve) *)dlsym(RTLD_NEXT, "execvpe");
     next_fexecve = (__typeof__(fexecve) *)dlsym(RTLD_NEXT, "fexecve");
-    next_spawn[0] = (__typeof__(posix_spawn) *)dlvsym(RTLD_NEXT, "posix_spawn", SPAWN_VERSION);
-    next_spawn[1] = (__typeof__(posix_spawn) *)dlvsym(RTLD_NEXT, "posix_spawnp", SPAWN_VERSION);
-    command = variable ? strdup(variable) : NULL;
+    next_spawn[0] = find_spawn("posix_spawn");
+    next_spawn[1] = find_spawn("posix_spawnp");
+    command = variable && libc_is_glibc() ? strdup(variable) : NULL;
     if (command)
         announce_python();
     errno = error;
 }
 
 /* Returns 0 for a spawn that succeeds, and otherwise an errno value. */
-static int pass_on(const struct start *s, const char *file, char *const *argv, bool searches)
+static int pass_on(const struct start *s, char *const *envp)
 {
     if (s->spawns)
-        return next_spawn[searches](s->pid, file, s->actions, s->attributes, argv, s->envp);
-    next_exec[searches](file, argv, s->envp);
+        return next_spawn[s->searches](s->pid, s->file, s->actions, s->attributes, s->argv, envp);
+    if (s->fd)
+        next_fexecve(*s->fd, s->argv, envp);
+    else
+        next_exec[s->searches](s->file, s->argv, envp);
     return errno;
 }
 
-static size_t count_words(char *const *words, const char *prefix)
+static struct reply plan(const struct start *s)
 {
-    size_t count = 0;
+    char *buffer = alloca(s->searches ? screen_which_size(s->file) : 1);
+    const char *path = s->searches ? screen_which(s->file, buffer) : s->file;
+    /* What an earlier executable was given must be taken back, even from a plain one. */
+    bool inherits = ask_count(s->envp, EXEC_SUPPLIED_VARIABLE "=");
 
-    for (; words && *words; words++)
-        count += text_after(*words, prefix) != NULL;
-    return count;
+    if (!path || !screen_wants_plan(path, inherits))
+        return (struct reply){0};
+    return ask_command(next_spawn[0], command, path, s->envp);
 }
 
-static int through_command(const struct start *s, const char *option, const char *path)
+static bool is_changed(const char *entry, const char *changes, size_t size)
 {
-    size_t count = count_words(s->argv, "");
-    const char **argv = alloca((count + 4) * sizeof(*argv));
-    char **envp =
-        alloca((count_words(s->envp, "") + count_words(s->envp, "LD_") + 1) * sizeof(*envp));
-    struct start held = *s;
+    for (const char *change = changes; change < changes + size; change += strlen(change) + 1) {
+        size_t length = strcspn(change, "=");
 
-    held.envp = envp;
-    for (char *const *entry = s->envp; entry && *entry; entry++) {
-        bool loaders = text_after(*entry, "LD_");
-
-        if (loaders)
-            *envp++ = EXEC_HELD_ENTRY;
-        *envp++ = *entry + loaders;
+        if (strncmp(entry, change, length) == 0 && entry[length] == '=')
+            return true;
     }
-    *envp = NULL;
-    argv[0] = "cudashim";
-    argv[1] = option;
-    argv[2] = path;
-    memcpy(argv + 3, s->argv, (count + 1) * sizeof(*argv));
-    return pass_on(&held, command, (char *const *)argv, false);
+    return false;
 }
 
-static bool wants_plan(const struct start *s, const char *path, bool scripts)
+static int pass_on_changed(const struct start *s, char *changes, size_t size)
 {
-    return screen_wants_plan(path, count_words(s->envp, EXEC_SUPPLIED_VARIABLE "="), scripts);
+    size_t count = ask_count(s->envp, "");
+
+    for (size_t i = 0; i < size; i++)
+        count += !changes[i];
+
+    char **envp = alloca((count + 1) * sizeof(*envp)), **end = envp;
+
+    for (char *const *entry = s->envp; entry && *entry; entry++)
+        if (!is_changed(*entry, changes, size))
+            *end++ = *entry;
+    for (char *change = changes; change < changes + size; change += strlen(change) + 1)
+        if (strchr(change, '='))
+            *end++ = change;
+    *end = NULL;
+    return pass_on(s, envp);
 }
 
 static int start(const struct start *s)
 {
-    int error = errno;
+    int error = errno, cancel_state;
 
     set_up();
+    if (!command || !s->file)
+        return pass_on(s, s->envp);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
-    bool usual = command && s->file && s->argv && *s->argv;
-    char *buffer = alloca(usual && s->searches ? screen_which_size(s->file) : 1);
-    const char *path = !usual ? NULL : s->searches ? screen_which(s->file, buffer) : s->file;
-    bool started = path && wants_plan(s, path, true) && through_command(s, EXEC_OPTION, path) == 0;
+    struct reply reply = plan(s);
+    char *changes = reply.size ? memcpy(alloca(reply.size), reply.changes, reply.size) : NULL;
 
+    ask_release(&reply);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = error;
-    return started ? 0 : pass_on(s, s->file, s->argv, s->searches);
+    if (reply.error)
+        return reply.error;
+    return changes ? pass_on_changed(s, changes, reply.size) : pass_on(s, s->envp);
 }
 
 static int exec(const char *file, char *const *argv, char *const *envp, bool searches)
@@ -202,33 +223,23 @@ EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
     return exec(file, argv, envp, true);
 }
 
-/* The command gets the descriptor, under the name that the kernel would have given it. */
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    const struct start s = {.argv = argv, .envp = envp};
-    int flags = fcntl(fd, F_GETFD);
-    bool closes = flags & FD_CLOEXEC;
-    char path[sizeof("/dev/fd/") + 3 * sizeof(fd)];
+    char path[sizeof("/proc/self/fd/") + 3 * sizeof(fd)];
 
-    set_up();
-    (void)snprintf(path, sizeof(path), "/dev/fd/%d", fd);
-    /* The kernel refuses a script that its interpreter could not open, as the caller must see. */
-    if (command && flags >= 0 && count_words(argv, "") && wants_plan(&s, path, !closes)) {
-        fcntl(fd, F_SETFD, 0);
-        through_command(&s, closes ? EXEC_CLOSE_OPTION : EXEC_OPTION, path);
-        fcntl(fd, F_SETFD, flags);
-    }
-    return next_fexecve(fd, argv, envp);
+    (void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+    errno = start(&(struct start){path, argv, envp, .fd = &fd});
+    return -1;
 }
 
 EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
                        const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
 {
-    return start(&(struct start){path, argv, envp, false, true, pid, actions, attributes});
+    return start(&(struct start){path, argv, envp, false, NULL, true, pid, actions, attributes});
 }
 
 EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
                         const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
 {
-    return start(&(struct start){file, argv, envp, true, true, pid, actions, attributes});
+    return start(&(struct start){file, argv, envp, true, NULL, true, pid, actions, attributes});
 }

@@ -13,7 +13,7 @@
 struct screen {
     struct arena arena;
     const char *path;
-    bool always, scripts, wanted;
+    bool always, wanted;
 };
 
 static bool needs_only_plain(struct arena *arena, const struct elf *elf)
@@ -26,52 +26,25 @@ static bool needs_only_plain(struct arena *arena, const struct elf *elf)
     return true;
 }
 
-/* Without it the exec fails, and the caller must see that. */
-static bool has_loader(const struct fs_source *file, const struct elf *elf)
-{
-    const Elf64_Phdr *segment = elf->interpreter;
-
-    if (!segment || !fs_spans(file, segment->p_offset, segment->p_filesz))
-        return false;
-
-    const char *path = fs_view(file, segment->p_offset, segment->p_filesz);
-
-    return memchr(path, '\0', segment->p_filesz) && access(path, X_OK) == 0;
-}
-
 static void inspect(void *context)
 {
     struct screen *screen = context;
-    struct arena *arena = &screen->arena;
-    const char *path = screen->path;
+    struct elf elf;
+    struct stat status;
+    const char *path = script_executable(&screen->arena, screen->path, &elf, &status);
 
-    for (int depth = 0; path && depth <= SCRIPT_MAX_DEPTH; depth++) {
-        struct fs_source file;
-        struct stat status;
-        struct elf elf;
-
-        if (access(path, X_OK) != 0 || !fs_open(arena, path, &status, &file))
-            return;
-
-        enum elf_status read = elf_read(&elf, &file);
-
-        path = read == ELF_NOT_ELF && screen->scripts ? script_read(&file).interpreter : NULL;
-        screen->wanted = read == ELF_OK && !(status.st_mode & (S_ISUID | S_ISGID)) &&
-                         (screen->always || !needs_only_plain(arena, &elf)) &&
-                         has_loader(&file, &elf);
-        fs_close(arena);
-    }
+    screen->wanted = path && !(status.st_mode & (S_ISUID | S_ISGID)) &&
+                     (screen->always || !needs_only_plain(&screen->arena, &elf));
 }
 
-bool screen_wants_plan(const char *path, bool always, bool scripts)
+bool screen_wants_plan(const char *path, bool always)
 {
     enum {
         SIZE = 64 * 1024
     };
     /* A thread's stack may be too small, and malloc is not safe here. */
     char *memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct screen screen = {
-        .arena = {.next = memory, .room = SIZE, .fixed = true}, path, always, scripts};
+    struct screen screen = {.arena = {.next = memory, .room = SIZE, .fixed = true}, path, always};
 
     if (memory == MAP_FAILED)
         return false;

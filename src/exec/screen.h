@@ -5,11 +5,10 @@
 #include <stddef.h>
 
 /*
- * Whether the kernel would start `path` as a dynamic executable, itself or (with `scripts`) as a
- * script's interpreter, that heeds the loader's variables; and, unless `always`, one that could
- * need CUDA.
+ * Whether the kernel would start `path`, itself or as a script's interpreter, as a program of
+ * glibc's that heeds the loader's variables; and, unless `always`, as one that could need CUDA.
  */
-bool screen_wants_plan(const char *path, bool always, bool scripts);
+bool screen_wants_plan(const char *path, bool always);
 
 /* The size of the buffer that screen_which needs. */
 size_t screen_which_size(const char *file);

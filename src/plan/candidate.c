@@ -1,6 +1,8 @@
 /* Judges one copy as the answer to one need. */
 #include "base/text.h"
+#include "plan/framework.h"
 #include "plan/problems.h"
+#include "plan/report.h"
 #include "plan/shortlist.h"
 #include "plan/siblings.h"
 #include "search/flaw.h"
@@ -202,6 +204,23 @@ static const char *excluded(struct planner *p, const struct need *need, struct o
     return NULL;
 }
 
+/* Why the step would take a soname that is a framework's, or NULL. */
+static const char *displaces_framework(struct planner *p, const struct step *step)
+{
+    const char *names[] = {step->target->elf->soname, step->linked ? step->name : NULL};
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        if (!names[i] || !framework_is_displaced(p, names[i], step->target))
+            continue;
+
+        struct framework_copy own = framework_copy(p, catalog_name(&p->machine->catalog, names[i]));
+
+        return text_format(p->arena, "%s needs its own copy, %s",
+                           report_host(p->machine, own.framework), object_real_path(own.file));
+    }
+    return NULL;
+}
+
 /* The checks that need no closure. Returns the step to attempt, or NULL. */
 static struct step *vet(struct planner *p, struct need *need, const struct copy *copy,
                         enum rung rung)
@@ -226,7 +245,7 @@ static struct step *vet(struct planner *p, struct need *need, const struct copy 
     }
     need->real_copy |= !step->pair && !problems_too_old(p, need->rule, copy->object, false);
     /* A host's library goes with the host's siblings, whatever else the extension asks for. */
-    if ((reason = excluded(p, need, copy->object)) ||
+    if ((reason = excluded(p, need, copy->object)) || (reason = displaces_framework(p, step)) ||
         (rung != RUNG_HOST && (reason = siblings_objection(p, need, copy->object)))) {
         shortlist_reject(p, need, copy, WEIGHT_TRIED, reason);
         return NULL;

@@ -12,6 +12,7 @@ struct builder {
     const struct vec *steps;
     struct closure *closure;
     const char *forgotten_dir; /* one that exists, but that glibc remembers as missing */
+    struct vec too_old;        /* names for which the executable's own copy will not do */
 };
 
 const struct vec *edge_dirs(const struct situation *s, const struct edge *edge)
@@ -38,9 +39,7 @@ bool edge_joins_siblings(const struct situation *s, const struct edge *edge)
 /* An imagined process does not list what its executable links, nor the C library. */
 static bool came_with_program(const struct situation *s, const char *name)
 {
-    const struct vec *programs = &s->process->programs;
-    const struct object *program =
-        programs->n ? machine_sound_object(s->machine, programs->at[programs->n - 1]) : NULL;
+    const struct object *program = s->process->executable;
 
     return streq(name, LD_SO) ||
            (!s->request->starts &&
@@ -119,6 +118,51 @@ static struct object *search(struct builder *b, const struct edge *edge)
     return b->forgotten_dir && streq(b->forgotten_dir, dir) ? NULL : object;
 }
 
+/*
+ * An object with a RUNPATH does not search the executable's RPATH. NVIDIA's wheels would so bring
+ * the system's libstdc++ into a conda environment, whose own modules need a newer one. A rescue
+ * therefore takes the executable's copy of any other library than CUDA's, unless one is shipped.
+ */
+static struct object *executables_copy(struct builder *b, const struct edge *edge,
+                                       const struct object *usual)
+{
+    const struct situation *s = b->s;
+    struct object *executable = s->process->executable;
+    const char *dir = path_dir(s->arena, usual->path);
+
+    if (!b->steps->n || !edge->from || !executable || s->request->starts ||
+        !loader_own_dirs(s->machine, s->process, executable)->n ||
+        catalog_name(&s->machine->catalog, edge->name)->library ||
+        vec_has(&b->too_old, edge->name) || vec_has(edge->from->object->own_dirs, dir) ||
+        vec_has(&edge->from->inherited, dir))
+        return NULL;
+
+    struct vec dirs = loader_dirs_for(s->machine, s->process, executable, NULL);
+    struct object *own = loader_loadable(s->machine, s->process, &dirs, edge->name);
+
+    return own && own->elf != usual->elf && object_has_soname(own, edge->name) ? own : NULL;
+}
+
+/* Whether some object imports what only the usual copy has. If so, notes that name. */
+static bool finds_copy_too_old(struct builder *b)
+{
+    vec_each(const struct edge, edge, &b->closure->edges) {
+        const struct object *usual = edge->to && edge->from ? edge->to->via->usual : NULL;
+
+        if (!usual)
+            continue;
+        vec_each(const struct elf_symbol, import,
+                 object_imports(b->s->machine, edge->from->object)) {
+            const char *version = import->version ? import->version->name : NULL;
+
+            if (elf_find(usual->elf, import->name, version) &&
+                !elf_find(edge->to->object->elf, import->name, version))
+                return vec_add(b->s->arena, &b->too_old, edge->to->via->name);
+        }
+    }
+    return false;
+}
+
 static struct object *resolve(struct builder *b, struct edge *edge)
 {
     const struct process *process = b->s->process;
@@ -141,6 +185,13 @@ static struct object *resolve(struct builder *b, struct edge *edge)
     if (object || (!edge->from && unfound))
         return object;
     object = search(b, edge);
+
+    struct object *own = object ? executables_copy(b, edge, object) : NULL;
+
+    if (own) {
+        edge->usual = object;
+        return own;
+    }
     vec_each(const struct map, assumed, &process->assumed) {
         const char *path = object ? NULL : map_get(assumed, edge->name);
 
@@ -269,16 +320,17 @@ void closure_mark(struct arena *arena, struct closure *closure, struct node *top
     reach(arena, closure, queue);
 }
 
-struct closure *closure_build(const struct situation *s, const struct vec *steps)
+static void build(struct builder *b)
 {
-    struct closure *closure = arena_new(s->arena, struct closure);
-    struct builder b = {s, steps, closure, NULL};
+    const struct situation *s = b->s;
+    struct closure *closure = b->closure = arena_new(s->arena, struct closure);
     struct vec targets = {0};
 
-    closure->root = add_edge(&b, NULL, s->request->name);
+    closure->root = add_edge(b, NULL, s->request->name);
     vec_each(struct node, node, &closure->nodes) {
-        if (!node->object->loaded && node->depth <= CLOSURE_MAX_DEPTH)
-            expand(&b, node);
+        if ((!node->object->loaded || s->request->attempt == ATTEMPT_LOADED) &&
+            node->depth <= CLOSURE_MAX_DEPTH)
+            expand(b, node);
         if (node->supplied)
             vec_push(s->arena, &targets, node);
     }
@@ -286,7 +338,16 @@ struct closure *closure_build(const struct situation *s, const struct vec *steps
     targets = reach(s->arena, closure, targets);
     vec_each(struct node, node, &targets)
         node->supplied = true;
-    return closure;
+}
+
+struct closure *closure_build(const struct situation *s, const struct vec *steps)
+{
+    struct builder b = {s, steps};
+
+    do
+        build(&b);
+    while (finds_copy_too_old(&b));
+    return b.closure;
 }
 
 void closure_keep(struct arena *arena, struct closure *closure, struct edge *edge)

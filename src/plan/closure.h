@@ -26,6 +26,7 @@ struct edge {
     struct node *to; /* NULL if nothing that loads is found */
     struct step *step;
     struct object *unloadable; /* the file at which glibc stops instead */
+    struct object *usual;      /* what glibc would find, if `to` is the executable's own copy */
     bool part;                 /* opened later by `from` itself, not linked */
     bool assumed;              /* found only among process.assumed */
 };

@@ -144,7 +144,8 @@ static struct object *loaded_host(const struct situation *s)
     struct object *found = NULL;
 
     vec_each(const struct host, host, hosts)
-        found = found ? found : extension_host_among(host, &s->process->loaded);
+        if (!found && host->links.n)
+            found = extension_host_among(host, &s->process->loaded);
     return found;
 }
 
@@ -156,7 +157,8 @@ static struct object *installed_host(const struct situation *s)
 
     vec_each(const struct site, site, &sites)
         vec_each(const struct host, host, hosts)
-            found = found ? found : extension_host_in(s->machine, host, site->path);
+            if (!found && host->links.n)
+                found = extension_host_in(s->machine, host, site->path);
     return found;
 }
 

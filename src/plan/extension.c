@@ -99,8 +99,7 @@ struct binding extension_binding(const struct situation *s, const struct closure
         struct object *library = extension_host_among(host, &objects);
         const struct libname *own = library ? own_soname(s, library, name->library) : NULL;
 
-        /* glibc has one object for one name. */
-        if (!own || streq(own->full, name->full))
+        if (!own)
             continue;
         vec_each(const struct getter, getter, &host->handles)
             if (takes_handle(s, getter, name) && imports_getter(s->machine, extension, getter))

@@ -21,7 +21,7 @@ struct binding {
     const struct libname *soname; /* the host's own; NULL if nothing binds the extension */
 };
 
-/* What `extension`, which asks for `name`, must get in its place. */
+/* What `extension`, which asks for `name`, must get. That may be the very soname. */
 struct binding extension_binding(const struct situation *s, const struct closure *closure,
                                  struct object *extension, const struct libname *name);
 

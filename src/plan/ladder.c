@@ -1,6 +1,7 @@
 /* The ladder: what may stand for a name that failed, in order of preference. */
 #include "base/text.h"
 #include "plan/extension.h"
+#include "plan/framework.h"
 #include "plan/probe.h"
 #include "plan/shortlist.h"
 #include "plan/unversioned.h"
@@ -65,7 +66,8 @@ static enum progress by_host(struct planner *p, struct need *need)
             ? (struct binding){0}
             : extension_binding(p->s, p->closure, refusal->asker.object, need->name);
 
-    if (!binding.soname)
+    /* glibc has one object for one name. */
+    if (!binding.soname || streq(binding.soname->full, need->name->full))
         return GO_ON;
     if (version_compare(binding.soname->version, need->name->version) >= 0 &&
         try_soname(p, need, binding.soname, RUNG_HOST))
@@ -244,7 +246,9 @@ static bool may_climb(struct planner *p, struct need *need)
         refusal->quiet = !p->plan->steps.n && problem->kind != PROBLEM_LIMIT && !problem->host;
         return false;
     }
-    if (problem->found && problem->found->loaded && problem->kind != PROBLEM_HOST_HANDLE) {
+    /* Only dlopen can be answered with another library than the one that has the name. */
+    if (problem->found && problem->found->loaded &&
+        (edge->from || problem->kind != PROBLEM_HOST_HANDLE)) {
         refusal->reason = "a copy that is loaded cannot be replaced";
         refusal->newer = ours ? find_newer(p, need) : NULL;
         refusal->quiet = !ours;
@@ -292,6 +296,8 @@ bool ladder_climb(struct planner *p, const struct problem *problem, struct refus
     if (may_climb(p, need) && climb(p, need) == SOLVED)
         return true;
     *refusal = need->refusal;
+    if (refusal->install && framework_copy(p, refusal->install).file)
+        refusal->install = NULL;
     if (refusal->install == need->name)
         refusal->minimum = config_text(need->rule, KEY_MIN_VERSION);
     return false;

@@ -103,6 +103,9 @@ const struct edge *order_loads(struct planner *p)
     vec_each(struct node, node, &p->closure->nodes)
         node->mark = 0;
     vec_each(const struct edge, edge, &p->closure->edges)
+        if (edge->usual)
+            load_step(&w, edge);
+    vec_each(const struct edge, edge, &p->closure->edges)
         if (edge->step)
             load_step(&w, edge);
     return w.stuck;

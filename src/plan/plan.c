@@ -2,12 +2,11 @@
 #include "base/text.h"
 #include "plan/extension.h"
 #include "plan/order.h"
-#include "plan/private.h"
 #include "plan/probe.h"
 #include "plan/problems.h"
-#include "plan/scope.h"
-#include "plan/view.h"
+#include "plan/shipped.h"
 #include "search/environment.h"
+#include "search/loader.h"
 
 bool plan_complete(struct planner *p, const struct step *step, struct refusal *failure)
 {
@@ -88,50 +87,27 @@ static void drop_idle_steps(struct planner *p)
     p->plan->steps = steps;
 }
 
-static void refuse(struct planner *p, struct vec *list, struct problem problem)
-{
-    note(p, list, &(struct refusal){.problem = problem, .asker = asker_of(p->s, problem.edge)});
-}
-
-/*
- * Whether the shim is to open the request's file itself, where repeating the call would not do.
- * glibc may have written off the directory of a bare name, and would leave a lazy module unbound.
- */
-static bool opens_root(const struct planner *p, const struct vec *displaced)
-{
-    const struct request *request = p->s->request;
-    const struct plan *plan = p->plan;
-
-    if (displaced->n || plan->globals.n)
-        return true;
-    return !plan->unaided && !p->closure->root->to->object->loaded &&
-           (request->lazy || (plan->steps.n && !strchr(request->name, '/'))) &&
-           !closure_is_unsure(p->s, p->closure);
-}
-
-/* `process` is the real one, of which the planner's may be a part. Trouble is noted in `list`. */
-static void arrange_loads(struct planner *p, const struct process *process, struct vec *list)
+static void arrange_loads(struct planner *p)
 {
     struct plan *plan = p->plan;
-    struct vec displaced = private_displaced(p, process);
-    const struct edge *cycle = order_loads(p);
+    const struct edge *cycle = order_loads(p), *root = p->closure->root;
 
     if (cycle) {
-        refuse(p, list,
-               (struct problem){PROBLEM_LIMIT, cycle, cycle->to->object,
-                                .text = "has dependencies that form a cycle, or too long a chain"});
+        struct problem problem = {PROBLEM_LIMIT, cycle, cycle->to->object,
+                                  .text =
+                                      "has dependencies that form a cycle, or too long a chain"};
+
+        note(p, &plan->refusals, &(struct refusal){problem, asker_of(p->s, cycle)});
         plan->loads.n = 0;
         plan->answer = NULL;
         return;
     }
-    private_put_first(p, &displaced);
     vec_each(struct load, load, &plan->loads)
-        load->pinned = plan->steps.n;
-    if (!p->closure->root->to)
-        return;
-    plan->globals = scope_globals(p, process);
-    if (!plan->answer && opens_root(p, &displaced))
-        plan->answer = order_add(p, p->closure->root->to->object, NULL);
+        load->pinned = true;
+    /* glibc may have written off the directory of a bare name, so repeating the call may fail. */
+    if (!plan->answer && !plan->would_load && root->to && !strchr(root->name, '/') &&
+        !closure_is_unsure(p->s, p->closure))
+        plan->answer = order_add(p, root->to->object, NULL);
 }
 
 static const struct situation *situation(struct machine *machine, const struct process *process,
@@ -150,8 +126,8 @@ static struct planner begin(const struct situation *s)
     struct planner p = {.s = s, .machine = s->machine, .arena = s->arena, .plan = plan};
 
     p.closure = closure_build(s, &plan->steps);
-    plan->would_load = s->request->attempt != ATTEMPT_FAILED && !problems_stop_glibc(&p);
-    plan->unaided = plan->would_load;
+    plan->would_load = s->request->attempt == ATTEMPT_LOADED ||
+                       (s->request->attempt != ATTEMPT_FAILED && !problems_stop_glibc(&p));
     return p;
 }
 
@@ -167,10 +143,9 @@ static bool is_hosts_fallback(const struct planner *p)
 static const struct plan *finish(struct planner *p)
 {
     struct plan *plan = p->plan;
-    const struct object *caller = p->s->request->caller;
 
     drop_idle_steps(p);
-    plan->programs_own = (plan->unaided || is_hosts_fallback(p)) && !(caller && caller->rescued);
+    plan->programs_own = plan->would_load || is_hosts_fallback(p);
     plan->closure = p->closure;
     plan->root = p->closure->root;
     if (plan->refusals.n || (!plan->would_load && !plan->cautions.n && !plan->steps.n &&
@@ -181,43 +156,90 @@ static const struct plan *finish(struct planner *p)
     return plan;
 }
 
+static void solve_and_arrange(struct planner *p)
+{
+    solve(p);
+    withdraw_futile_rules(p->plan);
+    if (!p->plan->refusals.n && p->plan->steps.n)
+        arrange_loads(p);
+}
+
+static struct process without(struct arena *arena, const struct process *process,
+                              const struct vec *objects)
+{
+    struct process rest = *process;
+
+    rest.loaded = (struct vec){0};
+    vec_each(const struct object, object, &process->loaded)
+        if (!vec_holds(objects, object))
+            vec_push(arena, &rest.loaded, object);
+    return rest;
+}
+
+/* The plan that gives the module its own copies in place of rescued ones, or NULL. */
+static const struct plan *plan_with_shipped_copies(struct planner *failed)
+{
+    struct vec rivals = shipped_rivals(failed);
+
+    if (!rivals.n)
+        return NULL;
+
+    struct process rest = without(failed->arena, failed->s->process, &rivals);
+    struct planner own = begin(situation(failed->machine, &rest, failed->s->request));
+
+    own.helping = true;
+    solve_and_arrange(&own);
+    own.plan->answer = NULL;
+    return shipped_arrange(failed, &own, &rivals) ? finish(&own) : NULL;
+}
+
 const struct plan *plan_make(struct machine *machine, const struct process *process,
                              const struct request *request)
 {
-    struct process own = view_for(machine, process, request);
-    struct planner p = begin(situation(machine, &own, request));
-    bool unaided = p.plan->unaided, shares = own.loaded.n != process->loaded.n;
+    struct planner p = begin(situation(machine, process, request));
 
-    /* A load that needs no help keeps its own files, whatever else is loaded. */
-    if (shares && unaided) {
-        arrange_loads(&p, process, &p.plan->cautions);
-        if (p.plan->answer || p.plan->cautions.n || request->strictness == MEND_FAILURES)
-            return finish(&p);
-    }
-    if (shares) {
-        p = begin(situation(machine, process, request));
-        p.plan->unaided = unaided;
-    }
     if (!p.plan->would_load && request->attempt == ATTEMPT_PENDING)
         return finish(&p);
-    p.helping = !unaided;
-    solve(&p);
-    withdraw_futile_rules(p.plan);
-    if (!p.plan->refusals.n && (p.plan->steps.n || (shares && !unaided && p.plan->would_load)))
-        arrange_loads(&p, process, &p.plan->refusals);
-    return finish(&p);
+    p.helping = !p.plan->would_load || problems_rescue_lets_misfit_in(&p);
+    if (p.helping || request->attempt != ATTEMPT_LOADED)
+        solve_and_arrange(&p);
+
+    const struct plan *shipped = plan_with_shipped_copies(&p);
+
+    return shipped ? shipped : finish(&p);
+}
+
+/* Whether the caller, or a loaded object that needs the name, finds it without help. */
+static bool is_programs_own(const struct situation *s, const char *name)
+{
+    vec_each(struct object, object, &s->process->loaded) {
+        if (!vec_has(&object->elf->needed, name))
+            continue;
+
+        struct vec dirs = loader_dirs_for(s->machine, s->process, object, NULL);
+
+        if (loader_loadable(s->machine, s->process, &dirs, name))
+            return true;
+    }
+    return loader_loadable(s->machine, s->process, &s->request->dirs, name);
 }
 
 bool plan_is_probe(struct machine *machine, const struct process *process,
                    const struct request *request)
 {
     const struct libname *name = catalog_name(&machine->catalog, request->name);
-    struct process native = view_without_rescues(machine->arena, process);
+    struct vec rescued = {0};
+
+    vec_each(const struct object, object, &process->loaded)
+        if (object->rescued)
+            vec_push(machine->arena, &rescued, object);
+
+    struct process native = without(machine->arena, process, &rescued);
     struct situation s = {machine, machine->arena, &native, request};
     const struct edge edge = {.name = request->name};
 
     /* As on the ladder, a rule comes before any sign of a probe. */
     return name->library && *name->version && !strchr(request->name, '/') &&
-           probe_reach(&s, &edge, name) == REACH_NOWHERE &&
+           probe_reach(&s, &edge, name) == REACH_NOWHERE && !is_programs_own(&s, request->name) &&
            !config_list(asker_rule(&s, &edge, request->name), KEY_USE)->n;
 }

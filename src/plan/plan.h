@@ -37,7 +37,6 @@ struct verdict {
 struct load {
     struct object *object;
     const struct step *alias; /* if set, not `object` but the alias for this step, which needs it */
-    const char *first_as;     /* a name that glibc would give to another loaded object, or NULL */
     bool pinned;              /* a name must go on meaning it, so it is never unloaded */
 };
 
@@ -51,17 +50,18 @@ struct plan {
     struct vec cautions;           /* struct refusal, for problems that do not stop the load */
     struct vec verdicts;           /* struct verdict */
 
-    /* Whether glibc, left alone now, would load it; and whether it would in a process without any
-     * earlier rescue. If the first is false for ATTEMPT_PENDING, the plan has only its closure. */
-    bool would_load, unaided;
-    /* Whether a program without the shim would come to have these files, by itself or a fallback.
+    /*
+     * Whether glibc, left alone, would load it. If this is false for ATTEMPT_PENDING, the plan has
+     * only its closure.
      */
+    bool would_load;
+    /* Whether the program would come to have these libraries without the shim too. */
     bool programs_own;
 
     /* Carrying it out; empty if it is broken. */
     struct vec loads;          /* struct load, each after what it needs */
     const struct load *answer; /* the one whose handle is the result; if NULL, repeat the request */
-    struct vec globals;        /* struct object; if any, each load goes through a scope (scope.h) */
+    struct vec together;       /* paths to load afterwards through one object: see shipped.h */
 };
 
 /* The process and the request are copied, but what they point to must outlive the plan. */

@@ -13,6 +13,10 @@ struct planner {
     bool helping;            /* the request gets nowhere without this plan or an earlier rescue */
     struct vec settled;      /* names for which PROBLEM_HOST_WHEEL has turned out to be none */
     unsigned attempts, nesting;
+
+    /* framework.c's. */
+    const struct vec *frameworks;
+    struct map framework_copies;
 };
 
 /* How much a lost candidate says: the heaviest is the one to report. */

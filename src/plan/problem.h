@@ -13,6 +13,7 @@ enum problem_kind {
     PROBLEM_WRONG_FILE,  /* it is a stub, or from another driver */
     PROBLEM_ALIAS,       /* it is an alias on disk, and a real copy may have come since */
     PROBLEM_HOST_WHEEL,  /* a host that is left to fail would take its wheel's copy instead */
+    PROBLEM_HOST_SONAME, /* an installed framework has another file for that soname */
     PROBLEM_HOST_HANDLE, /* it is not the library from which a host's handles come */
     /* No copy can solve these. */
     PROBLEM_UNDEFINED,    /* an import that nothing defines */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "plan/extension.h"
+#include "plan/framework.h"
 #include "plan/imports.h"
 #include "search/environment.h"
 #include "search/flaw.h"
@@ -107,6 +108,15 @@ static bool check_host_wheel(struct planner *p, const struct edge *edge, struct 
            report(problem, PROBLEM_HOST_WHEEL, edge, "is not the wheel's copy", true);
 }
 
+/* A module that is rescued must not bring in a copy that its framework would then get. */
+static bool check_host_soname(struct planner *p, const struct edge *edge, struct problem *problem)
+{
+    return p->helping && p->plan->steps.n && edge->to && edge->from && !edge->step &&
+           !edge->to->via->step && !edge->to->object->loaded &&
+           framework_is_displaced(p, edge->name, edge->to->object) &&
+           report(problem, PROBLEM_HOST_SONAME, edge, "is not the framework's copy", false);
+}
+
 static bool check_minimum(struct planner *p, const struct edge *edge, struct problem *problem)
 {
     if (!edge->to || edge->step || p->s->request->strictness == MEND_FAILURES ||
@@ -148,10 +158,10 @@ static bool check_wrong_copy(struct planner *p, const struct edge *edge, struct 
                   true);
 }
 
-/* Whether `edge` is the first to reach an object that is to be loaded. */
+/* Whether `edge` is the first to reach an object that is being loaded. */
 static bool brings_in(const struct edge *edge)
 {
-    return edge->to && edge->to->via == edge && !edge->to->object->loaded;
+    return edge->to && edge->to->via == edge && edge->to->edges.n;
 }
 
 /* Whether each library that could define an import of the host's has been found. */
@@ -188,6 +198,37 @@ static bool check_host_release(struct planner *p, const struct edge *edge, struc
     return true;
 }
 
+/* The host whose handles the edge's needer would pass to another library than made them, or NULL.
+ */
+static struct object *host_of_other_copy(struct planner *p, const struct edge *edge)
+{
+    const struct libname *name = catalog_name(&p->machine->catalog, edge->name);
+    struct binding binding = extension_binding(p->s, p->closure, edge_needer(p->s, edge), name);
+
+    if (!binding.soname || streq(binding.soname->full, name->full) ||
+        streq(object_real_name(p->machine, edge->to->object)->soname, binding.soname->soname))
+        return NULL;
+    return binding.host;
+}
+
+bool problems_rescue_lets_misfit_in(struct planner *p)
+{
+    struct problem unused;
+
+    vec_each(const struct edge, edge, &p->closure->edges) {
+        if (!edge->to || !edge->to->object->rescued)
+            continue;
+
+        bool misfit =
+            host_of_other_copy(p, edge) ||
+            (edge->from && extension_misreads(p->s, p->closure, edge->from->via, &unused));
+
+        if (misfit && !edge_search(p->s, edge))
+            return true;
+    }
+    return false;
+}
+
 /* A load that works without help is the program's own affair, though `check` wants to know. */
 static bool check_host(struct planner *p, const struct edge *edge, struct problem *problem)
 {
@@ -200,14 +241,12 @@ static bool check_host(struct planner *p, const struct edge *edge, struct proble
     if (edge->step || (!edge->from && !edge->to->object->rescued))
         return false;
 
-    struct binding binding = extension_binding(p->s, p->closure, edge_needer(p->s, edge),
-                                               catalog_name(&p->machine->catalog, edge->name));
+    struct object *host = host_of_other_copy(p, edge);
 
-    if (!binding.soname ||
-        streq(object_real_name(p->machine, edge->to->object)->soname, binding.soname->soname))
+    if (!host)
         return false;
     report(problem, PROBLEM_HOST_HANDLE, edge, "is a second copy", !p->helping);
-    problem->host = binding.host;
+    problem->host = host;
     return true;
 }
 
@@ -292,7 +331,7 @@ bool problems_find(struct planner *p, const struct step *step, struct problem *p
 
     if (!step && (any(p, &edges, check_host, problem) || any(p, &edges, check_host_wheel, problem)))
         return true;
-    return any(p, &edges, check_found, problem) ||
+    return any(p, &edges, check_host_soname, problem) || any(p, &edges, check_found, problem) ||
            (!step && any(p, &edges, check_wrong_copy, problem)) ||
            any(p, &edges, check_symbols, problem) || any(p, &edges, check_minimum, problem) ||
            any(p, &edges, check_supplied, problem) || any(p, &edges, check_undefined, problem);

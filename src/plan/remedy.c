@@ -54,9 +54,7 @@ static void add_capability(const struct situation *s, const struct library *libr
 
     given = given && *given ? given : "compute,utility";
     if (capability && !strstr(given, capability) && !strstr(given, "all") &&
-        is_in_container(s->machine) &&
-        (driver_kernel(s->machine) ||
-         loader_loadable(s->machine, s->process, NULL, driver_soname(s->machine))))
+        is_in_container(s->machine) && driver_is_present(s->machine, s->process))
         add(s, remedies, REMEDY_CAPABILITY, library->stem,
             text_format(s->arena, "%s,%s", given, capability));
 }

@@ -1,7 +1,8 @@
 #include "plan/report.h"
 
 #include "base/text.h"
-#include "plan/wording.h"
+#include "search/driver.h"
+#include "search/loader.h"
 #include "search/provenance.h"
 
 static const char *crossing(struct arena *arena, const struct step *step)
@@ -26,6 +27,8 @@ const char *report_step(struct arena *arena, const struct step *step, const char
         vec_push(arena, &clauses, text_format(arena, "%s, %s", step->soname->full, step->basis));
     if (step->rung == RUNG_HOST)
         vec_push(arena, &clauses, "the one that makes its handles");
+    if (step->rung == RUNG_SHIPPED)
+        vec_push(arena, &clauses, "the module's own copy");
     if (step->pair)
         vec_push(arena, &clauses, crossing(arena, step));
     else if (!clauses.n)
@@ -110,6 +113,54 @@ static bool is_worth_logging(const struct plan *plan)
     return plan->steps.n;
 }
 
+/* Programs try their CUDA plugins on machines without a GPU too, and go on without them. */
+static bool is_expected_absence(const struct plan *plan, const struct refusal *refusal)
+{
+    const struct situation *s = plan->situation;
+
+    return refusal->problem.kind == PROBLEM_MISSING && !refusal->reason && !s->request->starts &&
+           !driver_is_present(s->machine, s->process);
+}
+
+static bool download_could_help(const struct situation *s, const struct refusal *refusal)
+{
+    const struct libname *name = refusal->install;
+    const struct object *found = refusal->problem.found;
+
+    if (!name || !name->library || (found && found->loaded))
+        return false;
+
+    struct vec releases = catalog_is_link_name(name) ? name->library->releases
+                                                     : catalog_releases(&s->machine->catalog, name);
+
+    vec_each(const struct release, release, &releases)
+        if (release->pip &&
+            !driver_objection(s->machine, s->process, release->generation, SOME_GPU))
+            return true;
+    return false;
+}
+
+/* The command that mends the refusals, or else the one that says what would. */
+static const char *next_command(const struct plan *plan)
+{
+    const struct situation *s = plan->situation;
+    const struct edge *root = plan->root;
+    const struct refusal *first = plan->refusals.at[0];
+    const char *subject = root->name;
+    bool fetches = false;
+
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        fetches |= download_could_help(s, refusal);
+    if (root->to && !root->step && !object_name(s->machine, root->to->object)->library)
+        subject = root->to->object->path;
+    else if (first->problem.host && first->asker.object)
+        subject = first->asker.object->path;
+    else if (fetches && first->problem.edge == root && first->install && !first->install_for)
+        subject = first->install->full;
+    return text_format(s->arena, "cudashim %s %s%s", fetches ? "fix" : "check",
+                       *subject == '-' ? "-- " : "", text_quote(s->arena, subject));
+}
+
 struct vec report_trouble(const struct plan *plan, bool all)
 {
     struct arena *arena = plan->situation->arena;
@@ -127,15 +178,15 @@ struct vec report_trouble(const struct plan *plan, bool all)
     if (!all && !is_worth_logging(plan))
         return lines;
     vec_each(const struct refusal, refusal, &plan->refusals) {
+        if (!all && is_expected_absence(plan, refusal))
+            continue;
+
         const char *text = report_refusal(plan, refusal);
 
         last = add_line(arena, &lines, text, text);
     }
-    if (last) {
-        struct vec remedies = remedy_list(plan);
-
-        last->text = text_format(arena, "%s%s", last->text, wording_advice(arena, &remedies));
-    }
+    if (last)
+        last->text = text_format(arena, "%s; try: %s", last->text, next_command(plan));
     return lines;
 }
 

@@ -1,7 +1,7 @@
 /* A plan in words, for the log and the command alike. */
 #pragma once
 
-#include "plan/remedy.h"
+#include "plan/plan.h"
 
 /* "libcublas.so.11 -> PATH (newer major, 500 symbols checked; for ASKER)"; `asker` may be NULL. */
 const char *report_step(struct arena *arena, const struct step *step, const char *asker);
@@ -19,7 +19,7 @@ struct report_line {
 };
 
 /*
- * A struct report_line for each caution and refusal, the last with the remedies for them all.
+ * A struct report_line for each caution and refusal, the last ending in the command to run.
  * Unless `all`, there are none if nothing is worth a place in a program's log.
  */
 struct vec report_trouble(const struct plan *plan, bool all);

@@ -17,6 +17,7 @@ enum attempt {
     ATTEMPT_IMAGINED, /* the command asks what would happen */
     ATTEMPT_PENDING,  /* glibc is yet to try; if it would fail, planning can wait for that */
     ATTEMPT_FAILED,   /* glibc has tried, and failed */
+    ATTEMPT_LOADED,   /* glibc has loaded it, perhaps only thanks to an earlier rescue */
 };
 
 enum strictness {
@@ -32,7 +33,6 @@ struct request {
     const struct script *script; /* NULL unless `caller` speaks for Python code */
     struct vec dirs;             /* what glibc searches for `name` before the cache */
     bool lazy;                   /* functions are bound at their first call */
-    bool deep;                   /* RTLD_DEEPBIND */
 
     enum attempt attempt;
     const char *unfound; /* after a failure: the bare name that glibc could not find, or NULL */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "plan/evidence.h"
+#include "plan/framework.h"
 #include "plan/siblings.h"
 
 struct shortlist {
@@ -19,6 +20,10 @@ static struct vec present_copies(struct planner *p, const struct need *need,
     struct vec objects = closure_objects(p->s, p->closure), present = {0};
     const struct object *found = need->refusal.problem.found;
 
+    struct object *frameworks = query->any_version ? NULL : framework_copy(p, query->name).file;
+
+    if (frameworks && !vec_holds(&objects, frameworks))
+        vec_push(p->arena, &objects, frameworks);
     if (!query->any_version && !streq(query->name->full, need->edge->name)) {
         struct object *other =
             edge_search(p->s, &(struct edge){.from = need->edge->from, .name = query->name->full});
@@ -104,10 +109,14 @@ const struct copy *shortlist_next(struct shortlist *list)
 void shortlist_record(struct planner *p, const struct need *need, const struct copy *copy,
                       const char *reason)
 {
-    const char *place = copy->object->loaded       ? "loaded"
-                        : copy->tier == TIER_COUNT ? "found by the loader"
-                                                   : places_tier_name(copy->tier);
+    const char *place = "found by the loader";
 
+    if (copy->object->loaded)
+        place = "loaded";
+    else if (copy->tier != TIER_COUNT)
+        place = places_tier_name(copy->tier);
+    else if (copy->object == framework_copy(p, copy->name).file)
+        place = "the framework's own";
     vec_push(p->arena, &p->plan->verdicts,
              arena_make(p->arena, struct verdict, need->edge->name, copy->object, place, reason));
 }

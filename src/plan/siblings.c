@@ -1,6 +1,7 @@
 #include "plan/siblings.h"
 
 #include "base/text.h"
+#include "plan/framework.h"
 #include "search/provenance.h"
 
 static bool same_major(const struct libname *a, const struct libname *b)
@@ -29,6 +30,7 @@ struct vec siblings_settled(struct planner *p, const struct need *need, const st
 
         if (edge->to && !edge->to->object->loaded && !streq(edge->name, need->edge->name) &&
             catalog_related(name, other) &&
+            !framework_is_displaced(p, edge->name, edge->to->object) &&
             (same_major(name, other) ||
              same_major(name, object_name(p->machine, edge->to->object))))
             vec_push(p->arena, &settled, edge->to->object);

@@ -11,6 +11,7 @@ enum rung {
     RUNG_HOST,
     RUNG_SAME_SONAME,
     RUNG_NEWER_MAJOR,
+    RUNG_SHIPPED, /* see shipped.h */
 };
 
 struct step {

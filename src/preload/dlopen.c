@@ -1,9 +1,11 @@
 /*
- * glibc goes first whenever calling it from here is the same as calling it from the caller, and
- * then a load that works costs next to nothing. The shim looks ahead, in the files, if that is not
- * so, if wrong copies are to be mended, or if an earlier rescue could get in the way. A failure
- * that it foresees, glibc confirms by path. Every ending but a success of those calls is a jump to
- * glibc, as the caller.
+ * One dlopen, from the call to its result; decide() has the whole course.
+ *
+ * glibc takes its search path from the caller's address. If a call from here would search the same
+ * places, glibc goes first, and a load that works costs next to nothing. Otherwise only a jump
+ * keeps the caller's address, and there is no coming back from it. So the files are read first, and
+ * a failure that they foretell is confirmed by path. Every refusal ends in that jump too, so that
+ * the error is glibc's own.
  */
 #include "preload/dlopen.h"
 
@@ -12,11 +14,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
+#include "base/libc.h"
 #include "base/text.h"
 #include "config/keys.h"
-#include "preload/frames.h"
 #include "preload/history.h"
 #include "preload/late.h"
 #include "preload/lock.h"
@@ -32,205 +33,168 @@ static enum policy policy(void)
 {
     static _Atomic enum policy known;
 
-    if (!atomic_load_explicit(&known, memory_order_relaxed))
-        known = getauxval(AT_SECURE)                                      ? POLICY_STAND_ASIDE
-                : keys_means_yes(secure_getenv(REQUEST_ENFORCE_VARIABLE)) ? POLICY_ENFORCE
-                                                                          : POLICY_RESCUE;
-    return atomic_load_explicit(&known, memory_order_relaxed);
+    if (known)
+        return known;
+    if (getauxval(AT_SECURE) || !libc_is_glibc())
+        return known = POLICY_STAND_ASIDE;
+    return known =
+               keys_means_yes(getenv(REQUEST_ENFORCE_VARIABLE)) ? POLICY_ENFORCE : POLICY_RESCUE;
 }
 
-/* How glibc's search for a request depends on who calls. */
-enum search {
-    SEARCH_UNKNOWN, /* it could not be found out */
-    SEARCH_COMMON,
-    SEARCH_CALLERS_OWN,
-    SEARCH_NEEDLESS, /* the caller's own, but a loaded object has the name */
-};
-
-struct comparison {
-    struct rescue *rescue;
-    enum search search;
-};
-
-static void compare(void *context)
+/* Returns whether the answer settles the call. */
+static bool follow(struct call *call, struct answer answer)
 {
-    struct comparison *c = context;
-    struct rescue *rescue = c->rescue;
-
-    c->search = live_same_search(&rescue->arena, rescue->caller, rescue->file) ? SEARCH_COMMON
-                : live_has_soname(rescue->file)                                ? SEARCH_NEEDLESS
-                                                                               : SEARCH_CALLERS_OWN;
+    call->explanation = answer.explanation;
+    if (answer.ruling == RULING_OPEN)
+        call->name = answer.name;
+    if (answer.ruling != RULING_LOAD)
+        return answer.ruling == RULING_OPEN;
+    loads_run(answer.loads, call->question.mode);
+    call->explanation = answer.loads->explanation;
+    call->handle = answer.loads->handle;
+    call->done = call->handle;
+    /* cuBLAS's constructor may leave a message, and cuDNN aborts on one after a success. */
+    dlerror();
+    return true;
 }
 
-static void compare_in_arena(void *context)
+static void rescue(struct call *call, const char *unfound)
 {
-    struct comparison *c = context;
+    struct question *question = &call->question;
 
-    arena_run(&c->rescue->arena, compare, c);
-}
+    /* RTLD_NOLOAD loads nothing, but finds what a name was remapped to. */
+    if (question->mode & RTLD_NOLOAD) {
+        const char *earlier = history_remap(question->file);
 
-static enum search classify(struct rescue *rescue)
-{
-    struct comparison c = {rescue, SEARCH_UNKNOWN};
-
-    if (strchr(rescue->file, '/'))
-        return strchr(rescue->file, '$') ? SEARCH_CALLERS_OWN : SEARCH_COMMON;
-    lock_run(compare_in_arena, &c);
-    return c.search;
-}
-
-/* Returns whether the ruling settles the call. */
-static bool follow_ruling(struct call *call)
-{
-    const struct rescue *rescue = &call->rescue;
-
-    if (rescue->ruling == RULING_OPEN)
-        call->name = rescue->name;
-    call->handle = rescue->handle;
-    call->done = rescue->ruling == RULING_DONE;
-    /* A constructor may have left one, as cuBLAS's does, and cuDNN aborts on that after a success.
-     */
-    if (call->done)
-        dlerror();
-    return call->done || rescue->ruling == RULING_OPEN;
-}
-
-/* Runs a stage that wants to know who is asking, unless the request is none of the shim's. */
-static void consult(struct call *call, void (*stage)(void *))
-{
-    struct rescue *rescue = &call->rescue;
-    struct script *script =
-        strchr(rescue->file, '/') && !history_may_have_rules() ? NULL : &rescue->script;
-
-    if (!lock_run(rescue_triage, rescue) || rescue->ruling != RULING_PLAN ||
-        (rescue->from_bridge && !frames_read(&rescue->arena, &rescue->python_path, script)))
+        call->name = earlier ? earlier : call->name;
         return;
-    if (lock_run(stage, rescue))
-        follow_ruling(call);
-}
-
-struct failure {
-    const char *attempt; /* what glibc was given */
-    const char *unfound;
-    unsigned loads_before;
-    bool half_loaded;
-};
-
-/*
- * During a dlclose, glibc defers removing what a failed dlopen has mapped, and would abort on
- * meeting it again. If another thread's rescue came in between, this thread is not in a dlclose.
- */
-static void check_half_loaded(void *context)
-{
-    struct failure *failure = context;
-
-    failure->half_loaded = history_loads() == failure->loads_before &&
-                           live_has_file(failure->attempt) &&
-                           (!failure->unfound || live_lacks(failure->unfound));
+    }
+    question->unfound = unfound;
+    if (consult_is_worthwhile(question))
+        follow(call, consult(question, ATTEMPT_FAILED));
 }
 
 /*
- * glibc's message begins with a path if it found the file, and with the name if it did not. The two
- * are alike for a file that an empty entry of a search path led to.
+ * The name that glibc could not find, cut out of its message; or NULL. The message begins with a
+ * path if glibc found the file, which looks like a name if an empty search entry led to it.
  */
-static bool was_unfound(const char *name, const char *complaint)
+static const char *unfound_in(char *message)
 {
-    return text_ends(complaint, strerror(ENOENT)) || access(name, F_OK) != 0;
+    size_t length = strcspn(message, "/:");
+
+    if (!length || message[length] != ':')
+        return NULL;
+
+    bool absent = text_ends(message, strerror(ENOENT));
+
+    message[length] = '\0';
+    return absent || access(message, F_OK) != 0 ? message : NULL;
 }
 
-static void after_failure(struct call *call, struct failure *failure)
+static void after_failure(struct call *call, const char *attempt, unsigned loads_before)
 {
     const char *error = dlerror();
-    char *message = strdup(error ? error : "");
-    size_t length = message ? strcspn(message, "/:") : 0;
+    char *message = error ? strdup(error) : NULL;
+    const char *unfound = message ? unfound_in(message) : NULL;
 
-    if (length && message[length] == ':') {
-        message[length] = '\0';
-        failure->unfound = was_unfound(message, message + length + 1) ? message : NULL;
-        call->rescue.unfound = failure->unfound;
-    }
-    if (!(call->rescue.mode & RTLD_NOLOAD))
-        lock_run(check_half_loaded, failure);
-    call->done = failure->half_loaded;
-    /* The call cannot be repeated, so its message is brought back by failing on another name. */
+    /*
+     * During a dlclose, glibc defers removing what a failed dlopen has mapped, and would abort on
+     * meeting it again. If another thread's rescue came in between, this thread is not in a
+     * dlclose.
+     */
+    call->done = !(call->question.mode & RTLD_NOLOAD) && live_is_half_loaded(attempt, unfound) &&
+                 history_loads() == loads_before;
+    /* The call cannot be repeated then, so a message is brought back by failing on another name. */
     if (call->done)
         next_open(message && *message ? message : "?", RTLD_LAZY | RTLD_NOLOAD);
     else
-        consult(call, rescue_after_failure);
-    call->rescue.unfound = NULL;
+        rescue(call, unfound);
     free(message);
 }
 
-/* Whether glibc's failure can stand as it is, which spares repeating the call for its message. */
-static bool failure_stands(const struct rescue *rescue)
+/* An extension that does not fit its host may have loaded only thanks to an earlier rescue. */
+static void after_success(struct call *call)
 {
-    if (rescue->mode & RTLD_NOLOAD)
-        return !history_has_rescues();
-    return strchr(rescue->file, '/') && !strchr(rescue->file, '$') && !history_may_have_rules() &&
-           access(rescue->file, F_OK) != 0;
+    if (!history_has_rescues() || (call->question.mode & RTLD_NOLOAD) ||
+        !live_needs_rescued(call->handle))
+        return;
+
+    struct answer answer = consult(&call->question, ATTEMPT_LOADED);
+
+    if (answer.ruling == RULING_OPEN) {
+        dlclose(call->handle);
+        call->done = false;
+        follow(call, answer);
+    }
 }
 
-static void open_here(struct call *call, const char *file)
+/* Whether glibc's failure can stand as it is, which spares repeating the call for its message. */
+static bool failure_stands(const struct question *question)
 {
-    errno = call->error;
-    call->handle = next_open(file, call->rescue.mode);
-    call->error = errno;
-    call->done = true;
+    if (question->mode & RTLD_NOLOAD)
+        return !history_remap(question->file);
+    return strchr(question->file, '/') && !strchr(question->file, '$') &&
+           !history_may_have_rules() && access(question->file, F_OK) != 0;
 }
 
 static void ask_glibc(struct call *call, const char *file)
 {
-    struct failure failure = {.attempt = file, .loads_before = history_loads()};
-    int error = call->error;
+    unsigned loads_before = history_loads();
+    int error_before = call->error;
 
-    open_here(call, file);
-    if (!call->handle && !failure_stands(&call->rescue)) {
-        call->error = error;
-        after_failure(call, &failure);
+    errno = error_before;
+    call->handle = next_open(file, call->question.mode);
+    call->error = errno;
+    call->done = true;
+    if (call->handle) {
+        after_success(call);
+    } else if (!failure_stands(&call->question)) {
+        call->error = error_before;
+        after_failure(call, file, loads_before);
     }
 }
 
 static void decide(struct call *call)
 {
-    struct rescue *rescue = &call->rescue;
-    bool loads_nothing = rescue->mode & RTLD_NOLOAD;
+    struct question *question = &call->question;
+    bool loads = !(question->mode & RTLD_NOLOAD);
+    struct answer ahead = {RULING_LEAVE};
 
-    rescue->caller = live_caller(call->return_address);
-    if (!live_in_base_namespace(rescue->caller))
+    question->caller = live_caller(call->return_address);
+    if (!live_in_base_namespace(question->caller))
         return;
-    history_add_request(rescue->file);
-    if (rescue->mode & RTLD_DEEPBIND)
+    if (question->mode & RTLD_DEEPBIND)
         late_serve_deep();
 
-    enum search search = classify(rescue);
+    enum search search = live_search(&question->arena, question->caller, question->file);
 
     if (search == SEARCH_UNKNOWN)
         return;
-    rescue->enforce = policy() == POLICY_ENFORCE && !loads_nothing;
-    if (history_has_rescues() || (rescue->enforce && search != SEARCH_NEEDLESS) ||
-        (search == SEARCH_CALLERS_OWN && !loads_nothing))
-        lock_run(rescue_look_ahead, rescue);
+    question->enforce = loads && policy() == POLICY_ENFORCE;
 
-    if (follow_ruling(call))
-        return;
-    if (rescue->ruling == RULING_RESCUED_BEFORE) {
-        consult(call, rescue_reconsider);
-    } else if (search == SEARCH_COMMON) {
-        ask_glibc(call, rescue->file);
-    } else if (rescue->ruling == RULING_WILL_FAIL && rescue->path) {
-        ask_glibc(call, rescue->path);
-    } else if (rescue->ruling == RULING_WILL_FAIL) {
-        rescue->unfound = strchr(rescue->file, '/') ? NULL : rescue->file;
-        consult(call, rescue_after_failure);
+    /* Who asks for a library that a rescue has loaded may only be probing for a version. */
+    bool may_probe = loads && history_is_rescued(question->file) && consult_is_worthwhile(question);
+
+    if (may_probe || (loads && search == SEARCH_CALLERS_OWN) ||
+        (question->enforce && search != SEARCH_NEEDLESS)) {
+        ahead = consult(question, ATTEMPT_PENDING);
+        if (follow(call, ahead))
+            return;
     }
+    if (search == SEARCH_COMMON)
+        ask_glibc(call, question->file);
+    else if (ahead.ruling == RULING_WILL_FAIL && ahead.name)
+        ask_glibc(call, ahead.name);
+    else if (ahead.ruling == RULING_WILL_FAIL)
+        rescue(call, strchr(question->file, '/') ? NULL : question->file);
 }
 
 void call_decide(struct call *call)
 {
-    struct rescue *rescue = &call->rescue;
+    const struct question *question = &call->question;
 
-    call->name = rescue->file;
-    if (!rescue->file || !*rescue->file || !(rescue->mode & RTLD_BINDING_MASK) ||
+    call->name = question->file;
+    if (!question->file || !*question->file || !(question->mode & RTLD_BINDING_MASK) ||
         next_set_inside(true))
         return;
     if (policy() != POLICY_STAND_ASIDE)
@@ -241,14 +205,14 @@ void call_decide(struct call *call)
 struct decision shim_dlopen(const char *file, int mode, const void *return_address)
 {
     struct call call = {
-        .rescue = {.file = file, .mode = mode},
+        .question = {.file = file, .mode = mode},
         .return_address = return_address,
         .error = errno,
     };
     dlopen_function *next = next_dlopen();
 
     call_decide(&call);
-    arena_free(&call.rescue.arena);
+    arena_free(&call.question.arena);
     errno = call.error;
     return call.done ? (struct decision){call.handle, NULL} : (struct decision){call.name, next};
 }

@@ -1,11 +1,11 @@
 /* Decides what becomes of one dlopen. */
 #pragma once
 
+#include "preload/consult.h"
 #include "preload/next.h"
-#include "preload/rescue.h"
 
 struct call {
-    struct rescue rescue;
+    struct question question;
     const void *return_address;
     int error; /* errno: as it was on entry, then as glibc left it */
 
@@ -13,9 +13,10 @@ struct call {
     bool done;
     const char *name;
     void *handle;
+    const char *explanation; /* why it will fail, a line for each cause; or NULL */
 };
 
-/* Takes `rescue.file`, `mode` and `direct` and the next two members, and sets the result. */
+/* Takes the question's `file`, `mode` and `direct`, and the next two members. Sets the result. */
 void call_decide(struct call *call);
 
 struct decision {

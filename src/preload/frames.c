@@ -12,6 +12,8 @@ enum {
     MOST_FRAMES = 16,
     MOST_NESTING = 4,
     LARGEST_MAJOR = 99,
+    PYTHON_3_14 = 0x030e0000,
+    EVAL_INPUT = 258, /* Py_eval_input */
     /* Py_TPFLAGS_*_SUBCLASS */
     IS_INT = 1 << 24,
     IS_LIST = 1 << 25,
@@ -38,7 +40,9 @@ struct api {
     object *(*PyTuple_GetItem)(object *, ssize_t);
     const char *(*PyUnicode_AsUTF8)(object *);
     const char *(*PyBytes_AsString)(object *);
+    ssize_t (*PyBytes_Size)(object *);
     long (*PyLong_AsLong)(object *);
+    object *(*Py_CompileString)(const char *, const char *, int);
     void (*Py_DecRef)(object *);
 };
 
@@ -75,7 +79,8 @@ static bool find_api(struct api *py, bool *unsure)
            FIND(py, PyObject_GetAttrString) && FIND(py, PyObject_Type) &&
            FIND(py, PyType_GetFlags) && FIND(py, PySequence_Tuple) && FIND(py, PyTuple_Size) &&
            FIND(py, PyTuple_GetItem) && FIND(py, PyUnicode_AsUTF8) && FIND(py, PyBytes_AsString) &&
-           FIND(py, PyLong_AsLong) && FIND(py, Py_DecRef);
+           FIND(py, PyBytes_Size) && FIND(py, PyLong_AsLong) && FIND(py, Py_CompileString) &&
+           FIND(py, Py_DecRef);
 }
 
 static unsigned long kind_of(const struct api *py, object *value)
@@ -96,6 +101,12 @@ static object *attribute(const struct api *py, object *owner, const char *name)
     return value;
 }
 
+static void add_number(struct arena *arena, long number, struct vec *texts)
+{
+    if (number > 0 && number <= LARGEST_MAJOR)
+        vec_push(arena, texts, text_format(arena, "%ld", number));
+}
+
 /* Appends the strings and small integers in `value`, which may be NULL. */
 static void add_values(struct reader *r, object *value, unsigned nesting, struct vec *texts)
 {
@@ -111,8 +122,7 @@ static void add_values(struct reader *r, object *value, unsigned nesting, struct
     /* Neither a name nor a path has several lines, as documentation does. */
     if (text && strnlen(text, PATH_MAX) < PATH_MAX && !strchr(text, '\n'))
         vec_push(r->arena, texts, text_copy(r->arena, text));
-    if (number > 0 && number <= LARGEST_MAJOR)
-        vec_push(r->arena, texts, text_format(r->arena, "%ld", number));
+    add_number(r->arena, number, texts);
     for (ssize_t i = 0; items && i < py->PyTuple_Size(items); i++)
         add_values(r, py->PyTuple_GetItem(items, i), nesting - 1, texts);
     py->Py_DecRef(items);
@@ -124,6 +134,49 @@ static void add_attribute(struct reader *r, object *code, const char *name, stru
 
     add_values(r, value, MOST_NESTING, texts);
     r->py.Py_DecRef(value);
+}
+
+/* A copy of the instructions of `code`, which may be NULL. Each is an opcode and an operand. */
+static struct elf_span instructions_of(struct reader *r, object *code)
+{
+    object *bytes = attribute(&r->py, code, "co_code");
+    size_t size = bytes ? (size_t)r->py.PyBytes_Size(bytes) : 0;
+    const char *data = size ? arena_dup(r->arena, r->py.PyBytes_AsString(bytes), size) : NULL;
+
+    r->py.Py_DecRef(bytes);
+    return (struct elf_span){data, size};
+}
+
+/*
+ * Since 3.14, a small integer is an instruction's operand and not a constant. Opcodes change with
+ * each release, so this one is learnt by compiling a number. Returns 0 if there is none.
+ */
+static char small_integer_opcode(struct reader *r)
+{
+    static _Atomic char known;
+    const unsigned long *version = known ? NULL : next_dlsym()(RTLD_DEFAULT, "Py_Version");
+
+    if (!version || *version < PYTHON_3_14)
+        return known;
+
+    object *code = r->py.Py_CompileString("77", "<cudashim>", EVAL_INPUT);
+    struct elf_span instructions = instructions_of(r, code);
+
+    r->py.Py_DecRef(code);
+    for (size_t i = 0; i + 1 < instructions.size; i += 2)
+        if (instructions.data[i + 1] == 77)
+            known = instructions.data[i];
+    return known;
+}
+
+static void add_small_integers(struct reader *r, object *code)
+{
+    char opcode = small_integer_opcode(r);
+    struct elf_span instructions = instructions_of(r, opcode ? code : NULL);
+
+    for (size_t i = 0; i + 1 < instructions.size; i += 2)
+        if (instructions.data[i] == opcode)
+            add_number(r->arena, instructions.data[i + 1], &r->script->constants);
 }
 
 /* Returns whether the frames further out can have a say. An import's cause has none. */
@@ -140,6 +193,7 @@ static bool add_frame(struct reader *r, object *frame)
     if (asks && !strstr(file, "/ctypes/") && !strstr(file, "/cffi/")) {
         vec_add(r->arena, &r->script->files, file);
         add_attribute(r, code, "co_consts", &r->script->constants);
+        add_small_integers(r, code);
     }
     r->py.Py_DecRef(code);
     return asks;

@@ -1,24 +1,22 @@
 #include "preload/history.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "base/text.h"
 
 /* A list of pairs of strings, the newest first. */
 struct record {
     struct record *next;
     const char *value;
-    enum holder holder; /* in `objects` */
     char key[];
 };
 
 typedef struct record *_Atomic list;
 
-static list remaps, refusals, objects, rule_names, programs, strings;
-static _Atomic bool has_rescues, rules_read;
+static list rescued, remaps, refusals, rule_names, programs;
+static _Atomic bool rules_read;
 static _Atomic unsigned loads;
-static _Atomic uint64_t requests[64]; /* a bit for each hash */
 
 /* Returns the record, which is added unless it is there; NULL without memory. */
 static struct record *add(list *head, const char *key, const char *value)
@@ -36,9 +34,9 @@ static struct record *add(list *head, const char *key, const char *value)
 
     stpcpy(copy, value);
     record->value = copy;
-    record->holder = HOLDER_UNKNOWN;
     record->next = *head;
-    *head = record;
+    while (!atomic_compare_exchange_weak(head, &record->next, record))
+        continue;
     return record;
 }
 
@@ -55,38 +53,31 @@ static struct vec values(struct arena *arena, const struct record *record, const
     return found;
 }
 
+static const char *newest_value(const struct record *record, const char *key)
+{
+    while (record && !streq(record->key, key))
+        record = record->next;
+    return record ? record->value : NULL;
+}
+
+void history_add_rescued(const char *soname)
+{
+    add(&rescued, soname, "");
+}
+
+bool history_is_rescued(const char *soname)
+{
+    return newest_value(rescued, soname);
+}
+
 bool history_has_rescues(void)
 {
-    return has_rescues;
+    return rescued;
 }
 
 bool history_may_have_rules(void)
 {
     return !rules_read || rule_names;
-}
-
-/* The word of `requests` for a name, and its bit there. */
-static _Atomic uint64_t *request_bit(const char *name, uint64_t *bit)
-{
-    uint64_t hash = hash_text(path_base(name));
-
-    *bit = 1ULL << hash % 64;
-    return &requests[hash / 64 % ARRAY_SIZE(requests)];
-}
-
-void history_add_request(const char *name)
-{
-    uint64_t bit;
-    _Atomic uint64_t *word = request_bit(name, &bit);
-
-    *word |= bit;
-}
-
-bool history_may_have_requested(const char *name)
-{
-    uint64_t bit, word = *request_bit(name, &bit);
-
-    return word & bit;
 }
 
 void history_keep_rules(const struct config *config)
@@ -124,10 +115,7 @@ void history_add_remap(const char *name, const char *path)
 
 const char *history_remap(const char *name)
 {
-    for (const struct record *record = remaps; record; record = record->next)
-        if (streq(record->key, name))
-            return record->value;
-    return NULL;
+    return newest_value(remaps, name);
 }
 
 void history_add_refusal(const char *asker, const char *soname)
@@ -138,35 +126,6 @@ void history_add_refusal(const char *asker, const char *soname)
 struct vec history_refusals(struct arena *arena, const char *asker)
 {
     return values(arena, refusals, asker);
-}
-
-/* Comparing the soname first spares asking the file system about other objects. */
-static struct record *record_of(struct arena *arena, const struct object *object)
-{
-    const char *key = object_soname(object);
-
-    for (struct record *record = objects; record; record = record->next)
-        if (streq(record->key, key) && fs_same(arena, record->value, object->path))
-            return record;
-    return NULL;
-}
-
-void history_set_holder(struct arena *arena, const struct object *object, enum holder holder)
-{
-    struct record *record = record_of(arena, object);
-
-    if (!record)
-        record = add(&objects, object_soname(object), object->path);
-    if (record)
-        record->holder = holder;
-    has_rescues |= holder == HOLDER_RESCUE;
-}
-
-enum holder history_holder(struct arena *arena, const struct object *object)
-{
-    const struct record *record = record_of(arena, object);
-
-    return record ? record->holder : HOLDER_UNKNOWN;
 }
 
 void history_keep_programs(const struct vec *paths)
@@ -187,13 +146,6 @@ void history_keep_programs(const struct vec *paths)
 struct vec history_programs(struct arena *arena)
 {
     return values(arena, programs, "");
-}
-
-const char *history_string(const char *text)
-{
-    const struct record *record = add(&strings, text, "");
-
-    return record ? record->key : NULL;
 }
 
 unsigned history_loads(void)

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "preload/live.h"
 #include "preload/lock.h"
 #include "preload/next.h"
@@ -133,7 +134,7 @@ static void *enable(void)
     /* Another copy of the shim may be preloaded, or enabled. */
     if (first && first != enable)
         return first();
-    if (live_is_preloaded() || atomic_exchange(&enabled, true))
+    if (!libc_is_glibc() || live_is_preloaded() || atomic_exchange(&enabled, true))
         return NULL;
     next_set_dlopen(bound_dlopen());
     /* Global, so that later copies find this one. It still comes after glibc. */

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "preload/history.h"
-#include "preload/holders.h"
+#include "preload/lock.h"
 #include "preload/next.h"
 #include "search/environment.h"
 #include "search/hwcaps.h"
@@ -97,7 +97,7 @@ static bool any_holds(struct arena *arena, const struct vec *dirs, size_t first,
     return false;
 }
 
-bool live_same_search(struct arena *arena, struct link_map *caller, const char *name)
+static bool same_search(struct arena *arena, struct link_map *caller, const char *name)
 {
     struct vec theirs = {0}, ours = {0}, their_system = {0}, our_system = {0};
     size_t common = 0;
@@ -113,15 +113,7 @@ bool live_same_search(struct arena *arena, struct link_map *caller, const char *
     return !any_holds(arena, &theirs, common, name) && !any_holds(arena, &ours, common, name);
 }
 
-bool live_has_file(const char *name)
-{
-    for (const struct link_map *map = live_program(); map; map = map->l_next)
-        if (streq(map->l_name, name) || streq(path_base(map->l_name), name))
-            return true;
-    return false;
-}
-
-bool live_has_soname(const char *name)
+static bool has_soname(const char *name)
 {
     /* Nearly every library's file has its soname, so only those are looked into. */
     for (const struct link_map *map = live_program(); map; map = map->l_next)
@@ -131,22 +123,72 @@ bool live_has_soname(const char *name)
     return false;
 }
 
-bool live_answers_to(const struct link_map *map, const char *name)
+struct comparison {
+    struct arena *arena;
+    struct link_map *caller;
+    const char *name;
+    enum search search;
+};
+
+static void compare(void *context)
 {
-    return streq(path_base(map->l_name), name) ||
-           elf_loaded_has(map->l_addr, map->l_ld, DT_SONAME, name);
+    struct comparison *c = context;
+
+    if (same_search(c->arena, c->caller, c->name))
+        c->search = SEARCH_COMMON;
+    else
+        c->search = has_soname(c->name) ? SEARCH_NEEDLESS : SEARCH_CALLERS_OWN;
 }
 
-bool live_lacks(const char *name)
+static void compare_in_arena(void *context)
 {
-    bool needed = false;
+    struct comparison *c = context;
 
-    for (const struct link_map *map = live_program(); map; map = map->l_next) {
-        if (live_answers_to(map, name))
-            return false;
-        needed = needed || elf_loaded_has(map->l_addr, map->l_ld, DT_NEEDED, name);
+    arena_run(c->arena, compare, c);
+}
+
+enum search live_search(struct arena *arena, struct link_map *caller, const char *name)
+{
+    struct comparison c = {arena, caller, name, SEARCH_UNKNOWN};
+
+    if (strchr(name, '/'))
+        return strchr(name, '$') ? SEARCH_CALLERS_OWN : SEARCH_COMMON;
+    lock_run(compare_in_arena, &c);
+    return c.search;
+}
+
+struct failure {
+    const char *file, *unfound;
+    bool half_loaded;
+};
+
+static void look_for_remains(void *context)
+{
+    struct failure *f = context;
+    bool listed = false, needed = !f->unfound, supplied = false;
+
+    for (const struct link_map *map = live_program(); map; map = map->l_next)
+        listed |= streq(map->l_name, f->file) || streq(path_base(map->l_name), f->file);
+    for (const struct link_map *map = live_program(); listed && f->unfound && map;
+         map = map->l_next) {
+        needed |= elf_loaded_has(map->l_addr, map->l_ld, DT_NEEDED, f->unfound);
+        supplied |= streq(path_base(map->l_name), f->unfound) ||
+                    elf_loaded_has(map->l_addr, map->l_ld, DT_SONAME, f->unfound);
     }
-    return needed;
+    f->half_loaded = listed && needed && !supplied;
+}
+
+bool live_is_half_loaded(const char *file, const char *unfound)
+{
+    struct failure failure = {file, unfound, false};
+
+    lock_run(look_for_remains, &failure);
+    return failure.half_loaded;
+}
+
+bool live_needs_rescued(const struct link_map *map)
+{
+    return elf_loaded_needs(map->l_addr, map->l_ld, history_is_rescued);
 }
 
 /*
@@ -277,14 +319,16 @@ void live_describe(struct machine *machine, struct link_map *caller, struct proc
         if (!map->l_prev) {
             object->path = program_path(&process->programs);
             object->elf->executable = true;
+            process->executable = object;
         }
         if (map == caller)
             request->caller = object;
         if (map == caller && *object->path != '/')
             anchor(machine, object);
+        object->rescued = object->elf->soname && history_is_rescued(object->elf->soname) &&
+                          !loader_loaded(process, object->elf->soname, false);
         vec_push(arena, &process->loaded, object);
     }
-    holders_judge(arena, process);
     loader_ask(arena, caller, &request->dirs, &unused);
     find_dirs(machine, process);
 }

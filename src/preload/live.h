@@ -23,20 +23,22 @@ struct link_map *live_caller(const void *address);
 /* Whether the object is in the program's own namespace, not one of dlmopen's. */
 bool live_in_base_namespace(struct link_map *map);
 
-/* Whether glibc's search for the bare `name` would end alike for `caller` and for the shim. */
-bool live_same_search(struct arena *arena, struct link_map *caller, const char *name);
+/* How glibc's search for a name depends on who calls. */
+enum search {
+    SEARCH_UNKNOWN,     /* it could not be found out */
+    SEARCH_COMMON,      /* it would end alike for the caller and for the shim */
+    SEARCH_CALLERS_OWN, /* a directory that only one of them searches has the name */
+    SEARCH_NEEDLESS,    /* the same, but a loaded object has the name, so there is no search */
+};
 
-/* Whether the list of objects has one with that path, or that last component. */
-bool live_has_file(const char *name);
+/* These two take the loader's lock themselves. `arena` must not be running a job. */
+enum search live_search(struct arena *arena, struct link_map *caller, const char *name);
 
-/* Whether `name` is the object's soname or its file's name. */
-bool live_answers_to(const struct link_map *map, const char *name);
+/* Whether `file` is still listed after failing to load for want of `unfound`, which may be NULL. */
+bool live_is_half_loaded(const char *file, const char *unfound);
 
-/* Whether a listed object needs `name` and none answers to it, as only a half-loaded one can. */
-bool live_lacks(const char *name);
-
-/* Whether an object with that soname is loaded, so that glibc will not search at all. */
-bool live_has_soname(const char *name);
+/* Whether the object links a library that a rescue has loaded. Needs no lock. */
+bool live_needs_rescued(const struct link_map *map);
 
 /* Fills `process`, and sets the request's `caller` and `dirs`. */
 void live_describe(struct machine *machine, struct link_map *caller, struct process *process,

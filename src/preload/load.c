@@ -20,7 +20,7 @@ static void *load(const char *file, int mode, char *message, size_t size)
         return first(file, mode, message, size);
 
     struct call call = {
-        .rescue = {.file = file, .mode = mode, .direct = true},
+        .question = {.file = file, .mode = mode, .direct = true},
         .return_address = __builtin_return_address(0),
         .error = errno,
     };
@@ -31,11 +31,11 @@ static void *load(const char *file, int mode, char *message, size_t size)
     void *handle = call.done ? call.handle : next(call.name, mode);
 
     if (!handle) {
-        const char *reason = call.rescue.explanation ? call.rescue.explanation : dlerror();
+        const char *reason = call.explanation ? call.explanation : dlerror();
 
         (void)snprintf(message, size, "%s", reason ? reason : "not loaded");
     }
-    arena_free(&call.rescue.arena);
+    arena_free(&call.question.arena);
     return handle;
 }
 

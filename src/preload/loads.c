@@ -1,48 +1,29 @@
 #include "preload/loads.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "base/text.h"
 #include "plan/report.h"
-#include "preload/chain.h"
 #include "preload/history.h"
-#include "preload/live.h"
 #include "preload/memfile.h"
 #include "preload/next.h"
 
 struct action {
     const char *path;
-    const char *first_as; /* see struct load */
-    struct memfile alias, scope;
+    struct memfile generated;
     bool pinned, is_answer;
-    bool may_be_lazy;
+    bool remaps;      /* the name that was requested now stands for `path` */
     struct vec lines; /* struct report_line, for the steps that it completes */
-    void *handle;     /* while it is the shim's to close */
 };
 
-static const char *make_alias(struct arena *arena, struct action *action, const struct step *step)
+static const char *generate(struct arena *arena, struct action *action, const struct alias *alias)
 {
-    struct alias alias = step_alias(arena, step);
     const char *error =
-        memfile_create(arena, &action->alias, alias.soname, alias_write(arena, &alias));
-    struct elf elf = {.soname = alias.anonymous ? NULL : alias.soname};
+        memfile_create(arena, &action->generated, alias->soname, alias_write(arena, alias));
 
-    action->path = action->alias.path;
-    if (!error)
-        history_set_holder(arena, &(struct object){.path = action->path, .elf = &elf},
-                           HOLDER_RESCUE);
+    action->path = action->generated.path;
     return error;
-}
-
-static const char *make_scope(struct arena *arena, struct action *action, const struct vec *globals)
-{
-    struct alias scope = {.soname = "scope", .anonymous = true};
-
-    /* glibc knows the executable by the empty name. */
-    vec_each(const struct object, object, globals)
-        vec_push(arena, &scope.needed, object->elf->executable ? "" : object->path);
-    vec_push(arena, &scope.needed, action->path);
-    return memfile_create(arena, &action->scope, scope.soname, alias_write(arena, &scope));
 }
 
 static bool completes(const struct load *load, const struct step *step)
@@ -51,107 +32,121 @@ static bool completes(const struct load *load, const struct step *step)
            (!step_needs_alias(step) || load->alias == step);
 }
 
+/* The sonames of the CUDA libraries that the process will have only through this plan. */
+static struct vec rescued_sonames(const struct plan *plan)
+{
+    const struct situation *s = plan->situation;
+    struct vec sonames = {0};
+
+    vec_each(const struct edge, edge, &plan->closure->edges) {
+        if (!edge->to || plan->programs_own)
+            continue;
+
+        const struct libname *name = object_name(s->machine, edge->to->object);
+
+        if (name->library && !edge->to->object->loaded)
+            vec_push(s->arena, &sonames, name->full);
+        if (edge->step && step_needs_alias(edge->step))
+            vec_push(s->arena, &sonames,
+                     text_copy(s->arena, step_alias(s->arena, edge->step).soname));
+    }
+    return sonames;
+}
+
 const char *loads_prepare(struct loads *loads, const struct plan *plan, const struct log *log)
 {
-    struct arena *arena = loads->arena = plan->situation->arena;
-    struct vec lines = plan->loads.n && log->level ? report_steps(plan) : (struct vec){0};
+    struct arena *arena = plan->situation->arena;
 
     loads_close(loads);
-    loads->stay_first = plan->programs_own;
+    if (plan->outcome != OUTCOME_RESCUED)
+        return NULL;
+    *loads = (struct loads){.arena = arena,
+                            .log = *log,
+                            .name = plan->situation->request->name,
+                            .sonames = rescued_sonames(plan)};
+
+    struct vec lines = log->level ? report_steps(plan) : (struct vec){0};
+
     vec_each(const struct load, load, &plan->loads) {
-        bool requested = plan->root->to && load->object->elf == plan->root->to->object->elf;
-        struct action *action =
-            arena_make(arena, struct action, .path = load->object->path,
-                       .first_as = load->first_as ? text_copy(arena, load->first_as) : NULL,
-                       .pinned = load->pinned, .is_answer = load == plan->answer,
-                       .may_be_lazy = !requested || plan->situation->request->lazy);
+        struct action *action = arena_make(
+            arena, struct action, .path = load->object->path, .pinned = load->pinned,
+            .is_answer = load == plan->answer, .remaps = load == plan->answer && plan->root->step);
 
         vec_push(arena, &loads->actions, action);
-
-        const char *error = load->alias ? make_alias(arena, action, load->alias) : NULL;
-
-        if (error || (plan->globals.n && (error = make_scope(arena, action, &plan->globals))))
-            return error;
-        for (size_t i = 0; i < lines.n; i++) {
+        for (size_t i = 0; i < lines.n; i++)
             if (completes(load, plan->steps.at[i]))
                 vec_push(arena, &action->lines, lines.at[i]);
-        }
-        if (action->is_answer)
-            loads->answer = action->path;
-    }
-    return NULL;
-}
+        if (!load->alias)
+            continue;
 
-/*
- * Binds at once if that can be done. Otherwise a copy that became global later would get the rest
- * of the calls, with the first copy's handles. `if_lazy` are more flags for the second attempt.
- */
-static void *open_bound(dlopen_function *open, const char *path, int flags, bool may_be_lazy,
-                        int if_lazy)
-{
-    void *handle = open(path, flags | RTLD_NOW);
+        struct alias alias = step_alias(arena, load->alias);
+        const char *error = generate(arena, action, &alias);
 
-    /* During a dlclose, what has failed stays half loaded, and glibc would abort on meeting it. */
-    if (handle || !may_be_lazy || live_has_file(path))
-        return handle;
-    return open(path, flags | if_lazy | RTLD_LAZY);
-}
-
-/* Returns glibc's error, or NULL. */
-static const char *run_action(struct arena *arena, struct action *action, int mode)
-{
-    int flags = (mode & (action->is_answer ? ~RTLD_BINDING_MASK : RTLD_DEEPBIND)) |
-                (action->pinned ? RTLD_NODELETE : 0);
-    void *scope = NULL;
-
-    /* A scope must last for as long as something is left to bind. */
-    if (action->scope.open)
-        scope = open_bound(next_open_unwrapped, action->scope.path, RTLD_DEEPBIND,
-                           action->may_be_lazy, RTLD_NODELETE);
-    if (scope || !action->scope.open)
-        action->handle = open_bound(next_open, action->path, flags, action->may_be_lazy, 0);
-
-    const char *error = action->handle ? NULL : text_copy(arena, dlerror());
-
-    if (scope)
-        dlclose(scope);
-    if (action->handle && action->first_as)
-        chain_put_first(action->handle, action->first_as);
-    return error;
-}
-
-const char *loads_run(struct loads *loads, int mode, const struct log *log)
-{
-    arena_unmap(loads->arena);
-    vec_each(struct action, action, &loads->actions) {
-        const char *error = run_action(loads->arena, action, mode);
-
-        if (error) {
-            loads->answer_failed = action->is_answer;
+        if (error)
             return error;
+    }
+    if (!plan->together.n)
+        return NULL;
+
+    struct action *last = arena_make(arena, struct action, .pinned = true, .lines = lines);
+
+    vec_push(arena, &loads->actions, last);
+    return generate(arena, last,
+                    &(struct alias){path_base(loads->name), .anonymous = true, plan->together});
+}
+
+const char *loads_report_error(struct arena *arena, const struct log *log, const char *name,
+                               const char *error)
+{
+    const char *line = text_format(arena, "%s not rescued: %s", name, error);
+
+    log_once(arena, log, line, line);
+    return line;
+}
+
+static void run_actions(void *context)
+{
+    struct loads *loads = context;
+
+    /* First, as another thread may ask for one as soon as it is loaded. */
+    vec_each(const char, soname, &loads->sonames)
+        history_add_rescued(soname);
+    vec_each(const struct action, action, &loads->actions) {
+        int mode =
+            action->is_answer ? loads->mode : loads->mode & (RTLD_BINDING_MASK | RTLD_DEEPBIND);
+        void *handle = next_open(action->path, mode | (action->pinned ? RTLD_NODELETE : 0));
+
+        if (!handle) {
+            const char *error = text_copy(loads->arena, dlerror());
+
+            loads->explanation = loads_report_error(loads->arena, &loads->log, loads->name, error);
+            return;
         }
         history_count_load();
-        vec_each(const struct report_line, line, &action->lines)
-            log_once(loads->arena, log, line->key, line->text);
-    }
-    vec_each(const struct action, action, &loads->actions)
         if (action->is_answer)
-            loads->handle = action->handle;
-    return NULL;
+            loads->handle = handle;
+        if (action->remaps)
+            history_add_remap(loads->name, action->path);
+        vec_each(const struct report_line, line, &action->lines)
+            log_once(loads->arena, &loads->log, line->key, line->text);
+    }
+}
+
+void loads_run(struct loads *loads, int mode)
+{
+    int cancel_state;
+
+    /* dlopen is no cancellation point, but write and close are. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    loads->mode = mode;
+    arena_run(loads->arena, run_actions, loads);
+    loads_close(loads);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 void loads_close(struct loads *loads)
 {
-    /* The last first, so that a private copy goes when its module does. */
-    while (loads->actions.n) {
-        struct action *action = loads->actions.at[--loads->actions.n];
-
-        if (action->handle && action->first_as && !loads->stay_first)
-            chain_put_last(action->handle);
-        if (action->handle && !action->pinned && !(action->is_answer && loads->handle))
-            dlclose(action->handle);
-        memfile_close(&action->alias);
-        memfile_close(&action->scope);
-    }
-    loads->answer = NULL;
+    vec_each(struct action, action, &loads->actions)
+        memfile_close(&action->generated);
+    loads->actions.n = 0;
 }

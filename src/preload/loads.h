@@ -5,27 +5,34 @@
 
 /* Zero-initialise. */
 struct loads {
-    const char *answer; /* the path of plan.answer, or NULL */
-    void *handle;       /* for that, once it is open */
-    bool answer_failed; /* the error is from opening that, not from an earlier load */
+    void *handle;            /* the request's, or NULL if glibc is to be given the request again */
+    const char *explanation; /* why a load failed, or NULL */
 
     /* Private. */
     struct arena *arena;
-    struct vec actions;
-    bool stay_first;
+    struct log log;
+    const char *name;
+    int mode;
+    struct vec actions, sonames;
 };
 
 /*
- * Makes every alias and scope before anything is loaded, and copies all that it needs of the plan.
- * Returns why one cannot be made, or NULL.
+ * Makes every generated object before anything is loaded, and copies all that it needs of the plan.
+ * Returns why one cannot be made, or NULL. Needs the loader's lock.
  */
 const char *loads_prepare(struct loads *loads, const struct plan *plan, const struct log *log);
 
 /*
- * Releases the arena's mappings, which ends the plan, then loads each in turn and logs the steps.
- * `mode` is the request's. Returns glibc's error, or NULL.
+ * Loads each in turn, logs the steps, and closes the generated objects. `mode` is the request's.
+ *
+ * Not for use under the loader's lock, or on the planner's stack: another wrapper of dlopen may
+ * take a lock of its own first, and constructors need the stack that they would have had.
  */
-const char *loads_run(struct loads *loads, int mode, const struct log *log);
+void loads_run(struct loads *loads, int mode);
 
-/* Closes all that the other two have opened but `handle`, even if they were cut short. */
+/* Closes the generated objects without loading them. */
 void loads_close(struct loads *loads);
+
+/* Logs that `name` was not rescued, and returns that line. */
+const char *loads_report_error(struct arena *arena, const struct log *log, const char *name,
+                               const char *error);

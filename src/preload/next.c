@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 
+#include "base/libc.h"
+
 #if defined(__x86_64__)
 #define FIRST_GLIBC "GLIBC_2.2.5"
 #else
@@ -17,7 +19,8 @@ dlsym_function *next_dlsym(void)
     static dlsym_function *_Atomic function;
 
     if (!function)
-        function = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC);
+        function =
+            libc_is_glibc() ? (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC) : dlsym;
     return function;
 }
 
@@ -52,21 +55,11 @@ bool next_set_inside(bool inside)
     return was;
 }
 
-static void *open_from_inside(dlopen_function *function, const char *file, int mode)
+void *next_open(const char *file, int mode)
 {
     bool was = next_set_inside(false);
-    void *handle = function(file, mode);
+    void *handle = next_dlopen()(file, mode);
 
     next_set_inside(was);
     return handle;
-}
-
-void *next_open(const char *file, int mode)
-{
-    return open_from_inside(next_dlopen(), file, mode);
-}
-
-void *next_open_unwrapped(const char *file, int mode)
-{
-    return open_from_inside(next_glibc_dlopen(), file, mode);
 }

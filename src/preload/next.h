@@ -22,6 +22,3 @@ bool next_set_inside(bool inside);
 
 /* Calls the next dlopen from inside. The constructors that it runs are served like any caller. */
 void *next_open(const char *file, int mode);
-
-/* The same with glibc's own, for RTLD_DEEPBIND, at which a sanitizer's would stop the program. */
-void *next_open_unwrapped(const char *file, int mode);

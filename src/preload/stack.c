@@ -14,8 +14,8 @@
 
 enum {
     ENOUGH = 96 * 1024,
-    OWN_SIZE = 512 * 1024, /* the constructors of what is loaded run on it too */
-    MAIN_DEPTH = 1 << 26,  /* no other stack lies this near the first thread's top */
+    OWN_SIZE = 512 * 1024,
+    MAIN_DEPTH = 1 << 26, /* no other stack lies this near the first thread's top */
 };
 
 /* At the top of the new stack. */

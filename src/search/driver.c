@@ -46,6 +46,12 @@ const char *driver_kernel(struct machine *machine)
     return *machine->kernel_driver ? machine->kernel_driver : NULL;
 }
 
+bool driver_is_present(struct machine *machine, const struct process *process)
+{
+    return driver_kernel(machine) ||
+           loader_loadable(machine, process, NULL, driver_soname(machine));
+}
+
 /* A hexadecimal attribute of a PCI device, or 0. */
 static unsigned long attribute(struct arena *arena, const char *dir, const char *name)
 {

@@ -15,6 +15,9 @@ const char *driver_soname(struct machine *machine);
 /* The kernel module's version, or NULL. */
 const char *driver_kernel(struct machine *machine);
 
+/* Whether the kernel module shows, or the loader finds the driver's library, as under WSL. */
+bool driver_is_present(struct machine *machine, const struct process *process);
+
 /* The version that programs get: a usable newer library's on the loader's path, else the kernel's.
  */
 const char *driver_version(struct machine *machine, const struct process *process);

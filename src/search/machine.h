@@ -18,7 +18,7 @@ struct object {
     const char *identity; /* the same for the same file; NULL for what the shim sees loaded */
     bool hard_linked;     /* the file has other directory entries */
     bool loaded;
-    bool rescued; /* loaded, but would not be without the shim */
+    bool rescued; /* a CUDA library that came in with a rescue */
 
     /* Worked out when first asked for. */
     const struct libname *name;

@@ -128,6 +128,8 @@ static void list_other_python(struct lister *l)
     const struct vec *below = wheel_dirs(l);
     struct vec parent = vec_of(l->arena, environment_dir("CUDASHIM_PYTHON"));
     struct vec sites = environment_path(l->machine, l->process);
+    struct python python = environment_python(l->machine, &l->process->programs);
+    struct vec possible = environment_sites(l->machine, &python);
     struct vec inherited =
         parent.n ? environment_path(l->machine, &(struct process){.programs = parent}) : parent;
 
@@ -135,6 +137,8 @@ static void list_other_python(struct lister *l)
     list_python(l);
     l->places.n = 0;
     add_sites(l, &sites, below);
+    /* sys.path lacks a site, such as the user's, that did not exist when Python started. */
+    add_sites(l, &possible, below);
     /* An embedded interpreter, or a changed sys.path, shows in the modules that are loaded. */
     vec_each(const struct object, object, &l->process->loaded)
         add_one(l, environment_site_of(l->arena, object->path), below, TRUSTED);

@@ -6,6 +6,7 @@
 struct process {
     /* Absolute paths of the executable: as it was invoked, if that differs, then as it is. */
     struct vec programs;
+    struct object *executable; /* may be NULL */
 
     /* Where glibc looks for a name, apart from what the object that needs it adds. */
     struct vec program_dirs;  /* the executable's RPATH */

@@ -37,10 +37,11 @@ use_libraries() {
     fi
 }
 
-# with_libraries [NAME=VALUE...] CMD...: cudashim looks in $LIBRARIES first, and reads no rules.
+# with_libraries [NAME=VALUE...] CMD...: cudashim looks in $LIBRARIES first, and has only the
+# test's own rules.
 with_libraries() {
-    mkdir -p "$WORK/no-rules"
-    env CUDASHIM_CONFIG="$WORK/no-rules" CUDASHIM_SEARCH="$LIBRARIES" CUDASHIM_LOG_LEVEL=info \
+    touch "$WORK/rules.conf"
+    env CUDASHIM_CONFIG="$WORK/rules.conf" CUDASHIM_SEARCH="$LIBRARIES" CUDASHIM_LOG_LEVEL=info \\
         CUDASHIM_LOG_TO=stderr XDG_CACHE_HOME="$WORK/cache" "$@"
 }
 

@@ -36,10 +36,18 @@ use_ctranslate2() {
 on_cpu() {
     use_ctranslate2 "$1"
     succeeds "${TRANSLATE[@]}" cpu float32
+    succeeds "${TRANSLATE[@]}" cpu float32 "${WHISPER[@]}"
+    fails_with WRONG "${TRANSLATE[@]}" cpu float32 --other-weights
+    CUDA_VISIBLE_DEVICES='' run "-$EXIT_UNAVAILABLE" "${TRANSLATE[@]}" cuda float32
+}
+
+# on_cpu_in_int8 RELEASE
+on_cpu_in_int8() {
+    grep -q _vnni /proc/cpuinfo || skip "without VNNI, CTranslate2's int8 is too inexact to compare"
+    use_ctranslate2 "$1"
     succeeds "${TRANSLATE[@]}" cpu int8
     succeeds "${TRANSLATE[@]}" cpu int8 "${WHISPER[@]}"
     fails_with WRONG "${TRANSLATE[@]}" cpu int8 --other-weights
-    CUDA_VISIBLE_DEVICES='' run "-$EXIT_UNAVAILABLE" "${TRANSLATE[@]}" cuda float32
 }
 
 # on_gpu RELEASE RUN_ON TYPE [OPTION...]
@@ -63,6 +71,12 @@ on_gpu() {
 
 @test "CTranslate2 4 runs the model on the CPU, where other weights do not match" {
     on_cpu 4
+}
+
+@test "so do both in int8" {
+    on_cpu_in_int8 3
+    rm -r "$VENV"
+    on_cpu_in_int8 4
 }
 
 @test "GPU: CTranslate2 3 on cuBLAS 12, float32" {

@@ -36,7 +36,10 @@ choose() {
     TARGET=$(soname "${LIBRARY[$1]}" "$3")
     [[ $1 == gemm* || $1 == matmul* ]] || packages+=(cufft cusolver cusparse nvjitlink)
     use_libraries "$3" "${packages[@]}"
+    : >"$WORK/rules.conf"
     needs_missing "$REQUESTED"
+    # That pair is opt-in.
+    [[ $1 != spmv ]] || printf '[%s]\nuse = %s\n' "$REQUESTED" "$TARGET" >"$WORK/rules.conf"
 }
 
 # ends_with STATUS [NAME=VALUE...]: under cudashim, and after a call that $TARGET answered.

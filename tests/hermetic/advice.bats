@@ -17,10 +17,10 @@ kernels() {
     module kernels/_C.so "$@"
 }
 
-# all_say TEXT...: of $MODULE, which does not load.
+# all_say TEXT...: of $MODULE, which does not load. The log only names a command of cudashim's.
 all_say() {
-    imports "$ACTIVE" "${MODULE#"$SITE"/}"
-    logs "$@" || return
+    imports "$ACTIVE" CUDASHIM_LOG_LEVEL=debug "${MODULE#"$SITE"/}"
+    [[ $stderr == *"; try: cudashim "@(fix|check)" $MODULE" ]] || return
     check 1 && prints "$@" || return
     shim "$ACTIVE" explain "$MODULE"
     prints "$@" || return

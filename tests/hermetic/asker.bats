@@ -307,3 +307,13 @@ for major in 11, 12, 13:
     try CUDA_HOME=/opt/apps/13.0 open "$SITE/arrays/_core.so" via open libcublas.so
     loads libcublas.so /opt/apps/12.8/lib64/libcublas.so.12
 }
+
+@test "a wheel is found that is installed for the user while Python runs" {
+    venv
+    library staged/nvidia/curand/lib/libcurand.so.10
+    run -0 --separate-stderr shimmed "${PYTHON:-/usr/bin/python3}" -c "import ctypes, os, site, sys
+assert site.getusersitepackages() not in sys.path
+os.renames('staged', site.getusersitepackages())
+ctypes.CDLL('libcurand.so.10')"
+    logs "libcurand.so.10 -> $T/home/.local/lib/"
+}

@@ -71,7 +71,7 @@ poke() {
     kernel_driver 550.54.15
     try open libcublas.so.12
     refuses libcublas.so.12
-    logs "CUDA 13 needs driver 580 or newer, and this is 550.54.15" nvidia-cublas-cu12
+    logs "CUDA 13 needs driver 580 or newer, and this is 550.54.15; try: cudashim fix libcublas.so.12"
     kernel_driver 580.65.06
     try open libcublas.so.12
     loads libcublas.so.12 /usr/local/cuda/lib64/libcublas.so.13

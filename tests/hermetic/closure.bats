@@ -40,18 +40,22 @@ cublas() {
 
 @test "if one library cannot be had, none is loaded, and the advice is for that one" {
     library "$CUDA/libcufft.so.11"
+    kernel_driver 580.65.06
     library gone/libcurand.so.10
     library gone/libcudart.so.12
     library module.so --needs "$CUDA/libcufft.so.11" --needs gone/libcurand.so.10 --needs gone/libcudart.so.12
     expected=$(sandbox "$OPENER" open "$T/module.so") || true
     try RAN="$T/ran" open "$T/module.so"
     [[ $output == "$expected" && ! -e ran ]]
-    logs "try: pip install nvidia-curand-cu12 --no-deps" " && pip install nvidia-cuda-runtime-cu12 --no-deps"
-    [[ $stderr != *nvidia-cufft* ]]
+    logs "libcurand.so.10 not found" "libcudart.so.12 not found; try: cudashim fix $T/module.so"
+    shim fix --dry-run "$T/module.so"
+    prints nvidia-curand-cu12 nvidia-cuda-runtime-cu12
+    [[ $output != *nvidia-cufft* ]]
 }
 
 @test "nor if the module would fail for another reason" {
     library "$CUDA/libcufft.so.11"
+    kernel_driver 580.65.06
     library gone/libgone.so
     library needy.so --needs "$CUDA/libcufft.so.11" --needs gone/libgone.so
     library undefined.so --needs "$CUDA/libcufft.so.11" --imports nowhere
@@ -219,15 +223,14 @@ cublas() {
 @test "advice fits the environment, and is quoted" {
     only_on_x86_64
     library "$CUDA/libcudnn.so.9"
-    local UNPREDICTABLE=1
-    mkdir -p "my env/bin" && cp "$OPENER" "my env/bin/python" && touch "my env"/{pyvenv.cfg,bin/pip}
-    OPENER="$T/my env/bin/python" try open libcudnn.so.8
-    logs "try: '$T/my env/bin/python' -m pip install 'nvidia-cudnn-cu12<9'"
+    mkdir -p "my env/bin" && cp "$OPENER" "my env/bin/python3" && touch "my env"/{pyvenv.cfg,bin/pip}
+    shim VIRTUAL_ENV="$T/my env" explain libcudnn.so.8
+    prints "'$T/my env/bin/python3' -m pip install 'nvidia-cudnn-cu12<9'"
     printf 'home = /usr\nuv = 0.5\n' >"my env/pyvenv.cfg"
-    OPENER="$T/my env/bin/python" try open libcudnn.so.8
-    logs "try: uv pip install 'nvidia-cudnn-cu12<9' --python '$T/my env/bin/python'"
-    try CONDA_PREFIX="$T/conda" open libcudnn.so.8
-    logs "try: conda install 'cudnn=8' 'cuda-version=12' -c conda-forge -p $T/conda"
+    shim VIRTUAL_ENV="$T/my env" explain libcudnn.so.8
+    prints "uv pip install 'nvidia-cudnn-cu12<9' --python '$T/my env/bin/python3'"
+    shim CONDA_PREFIX="$T/conda" explain libcudnn.so.8
+    prints "conda install 'cudnn=8' 'cuda-version=12' -c conda-forge -p $T/conda"
 }
 
 @test "an opt-in that would fail too is not advised" {
@@ -235,8 +238,9 @@ cublas() {
     library old/libcudart.so.12 --exports cudaGetDeviceProperties_v2
     library module.so --needs old/libcudart.so.12 --imports cudaGetDeviceProperties_v2
     try open "$T/module.so"
-    logs "lacks cudaGetDeviceProperties_v2" nvidia-cuda-runtime-cu12
-    [[ $stderr != *"use ="* ]]
+    logs "lacks cudaGetDeviceProperties_v2" "try: cudashim fix"
+    shim check "$T/module.so"
+    [[ $status == 1 && $output != *"use ="* ]]
 }
 
 @test "a sibling that a rule takes from outside the catalog crashes nothing" {

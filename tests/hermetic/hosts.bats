@@ -57,9 +57,9 @@ extension() {
     copies /opt/cuda/lib64 cudart.so.12
     extension libcudart.so.12 "cudaMalloc,$PROPERTIES"
     for WAY in preloaded enabled; do
-        try open libcudart.so.12 open "$HOST" open "$EXTENSION"
-        prints "$EXTENSION failed"
-        logs cudaDeviceProp
+        try open libcudart.so.12 open "$HOST" open "$EXTENSION" open "$EXTENSION"
+        [[ $(grep -c "^$EXTENSION failed" <<<"$output") == 2 ]]
+        logs "libcudart.so.12 -> " cudaDeviceProp "try: cudashim check $EXTENSION"
     done
 }
 
@@ -98,6 +98,10 @@ extension() {
     copies /opt/own cudart.so.12
     extension libcudart.so.12 "cudaMalloc,$PROPERTIES" --runpath /opt/own
     undisturbed open libcufft.so.11 open "$HOST" open "$EXTENSION" call call_cudaMalloc
+    logs "libcufft.so.11 -> "
+    copies /opt/cuda/lib64 cudart.so.12
+    STATUS=0 try open libcudart.so.12 open "$HOST" open "$EXTENSION"
+    logs "libcudart.so.12 -> "
 }
 
 @test "a host's handle goes to the host's library, though a real copy is at hand" {
@@ -119,21 +123,39 @@ extension() {
     prints "call_cublasLtCreate: $WHEEL/libcublasLt.so.13"
 }
 
-@test "so does a handle after an earlier rescue of the real copy, even a global one" {
+@test "after a rescue of the real copy, an extension that would pass it a handle is refused" {
     torch 13
     copies /opt/cuda/lib64 cublas.so.12
     extension libcublas.so.12 "cublasCreate_v2,$BLAS_HANDLE"
     for WAY in preloaded enabled; do
         for mode in now global; do
-            try mode $mode open libcublas.so.12 mode now open "$HOST" open "$EXTENSION" call call_cublasCreate_v2 \
-                open libcublas.so.12 call cublasCreate_v2
+            try mode $mode open libcublas.so.12 mode now open "$HOST" open "$EXTENSION"
             loads libcublas.so.12 /opt/cuda/lib64/libcublas.so.12
-            prints "call_cublasCreate_v2: $BLAS" $'\ncublasCreate_v2: /opt/cuda/lib64/libcublas.so.12'
+            prints "$EXTENSION failed"
+            logs "gets handles from torch 2.0.0 for CUDA 13"
         done
     done
 }
 
-@test "so does a handle when the extension's own RUNPATH has the real copy, and it needs other help" {
+@test "a second extension shares the alias that the first one got" {
+    torch 13
+    copies /opt/cuda/lib64 cublas.so.12
+    extension libcublas.so.12 "cublasCreate_v2,$BLAS_HANDLE"
+    cp "$ROOT$EXTENSION" "$ROOT$SITE/kernels/second.so"
+    try open "$HOST" open "$EXTENSION" open "$SITE/kernels/second.so" call call_cublasCreate_v2
+    prints "call_cublasCreate_v2: $BLAS"
+}
+
+@test "an extension that needs more than a rescued copy has gets no second one for its handles" {
+    torch 12
+    extension libcublas.so.12 "cublasCreate_v2,cublasNewer,$BLAS_HANDLE" --runpath /opt/own
+    library "$ROOT/opt/own/libcublas.so.12" --exports cublasNewer
+    try CUDASHIM_SEARCH="${BLAS%/*}" open libcublas.so.12 open "$HOST" open "$EXTENSION"
+    prints "$EXTENSION failed"
+    logs "libcublas.so.12 -> $BLAS" "a framework's handles would reach a second copy"
+}
+
+@test "a handle goes to the host's library when the extension's own RUNPATH has the real copy, and it needs other help" {
     torch 13
     copies /opt/own cublas.so.12
     copies /opt/cuda/lib64 cufft.so.11
@@ -157,7 +179,8 @@ extension() {
     copies /opt/cuda/lib64 cublas.so.12
     opener "$ROOT$SITE/kernels/_C.so" --needs "$ROOT$HOST" --imports "$BLAS_HANDLE" --string libcublas.so.12
     try open libcublas.so.12 open "$HOST" open "$SITE/kernels/_C.so" via open libcublas.so.12 call cublasCreate_v2
-    [[ $output != *"cublasCreate_v2: /opt/cuda/"* ]]
+    loads libcublas.so.12 /opt/cuda/lib64/libcublas.so.12
+    prints "cublasCreate_v2: $BLAS"
 }
 
 @test "an extension that cannot use the host's library is refused, and gets no second copy" {
@@ -204,6 +227,7 @@ except OSError:
     pass
 print(answer(CDLL('$HOST'), 'call_cusparseCreate'))"
         prints nvidia/cusparse/lib
+        logs "libcusparse.so.12 -> $SITE/nvidia/cusparse/lib/"
     done
 }
 
@@ -225,24 +249,29 @@ except OSError:
 print([answer(CDLL('$HOST'), 'call_' + name) for name in ('cudaMalloc', 'cublasCreate_v2')])"
 }
 
+# falls_back [NAME=VALUE...]: the shim gives the host what it would have found itself.
+falls_back() {
+    py_undisturbed "$@" "$IMPORT" && logs " -> /opt/wheels/nvidia/"
+}
+
 @test "a host that falls back on its wheels gets those, not a toolkit off the path" {
     layered
     copies /opt/cuda/lib64 cudart.so.12 cublas.so.12
-    py_undisturbed "$IMPORT"
-    py_undisturbed CUDA_HOME=/opt/cuda "$IMPORT"
+    falls_back
+    falls_back CUDA_HOME=/opt/cuda
 }
 
 @test "nor a toolkit that the site's rules search" {
     layered
     copies /opt/apps/lib64 cudart.so.12 cublas.so.12
     rules <<<$'[cudashim]\nsearch = /opt/apps/lib64'
-    py_undisturbed "$IMPORT"
+    falls_back
 }
 
 @test "nor a toolkit on the path that has only some of its libraries" {
     layered
     copies /opt/runtime cudart.so.12
     copies /opt/blas cublas.so.12
-    py_undisturbed LD_LIBRARY_PATH=/opt/runtime "$IMPORT"
-    py_undisturbed LD_LIBRARY_PATH=/opt/blas "$IMPORT"
+    falls_back LD_LIBRARY_PATH=/opt/runtime
+    falls_back LD_LIBRARY_PATH=/opt/blas
 }

@@ -97,7 +97,9 @@ setup() {
     library "$CUDA/libcudart.so.13"
     try open libcudart.so
     refuses libcudart.so
-    logs '"[libcudart.so]" and "use = libcudart.so.13"'
+    logs "try: cudashim check libcudart.so"
+    shim check libcudart.so
+    prints "'[libcudart.so]' 'use = libcudart.so.13'"
     shim explain libcudart.so
     sandbox sh -c "${lines[-1]}"
     try open libcudart.so
@@ -146,16 +148,30 @@ setup() {
     [[ ${#stderr_lines[@]} == 1 ]]
     logs "not replaced by /usr/local/cuda/lib64/libcudnn.so.9: incompatible ABI"
     only_on_x86_64
-    logs "'nvidia-cudnn-cu12<9'"
+    logs "try: cudashim fix libcudnn.so.8"
+    shim fix --dry-run libcudnn.so.8
+    prints "nvidia-cudnn-cu12<9"
+}
+
+@test "cuSPARSE 12 stands for 11 only by a rule" {
+    library "$CUDA/libcusparse.so.12"
+    try open libcusparse.so.11
+    refuses libcusparse.so.11
+    logs "not substituted by default (the rules for buffers"
+    rules <<<$'[libcusparse.so.11]\nuse = libcusparse.so.12'
+    try open libcusparse.so.11
+    loads libcusparse.so.11 /usr/local/cuda/lib64/libcusparse.so.12
 }
 
 @test "an opt-in pair takes a rule" {
     library "$CUDA/libcudart.so.13"
     try open libcudart.so.12
     refuses libcudart.so.12
-    logs "use = libcudart.so.13" "in ~/.config/cudashim.d/local.conf" nvidia-cuda-runtime-cu12
-    try XDG_CONFIG_HOME="$T/xdg" open libcudart.so.12
-    logs "in \"\$XDG_CONFIG_HOME\"/cudashim.d/local.conf"
+    logs "not substituted by default" "try: cudashim fix libcudart.so.12"
+    shim check libcudart.so.12
+    prints "use = libcudart.so.13" ">> ~/.config/cudashim.d/local.conf"
+    shim XDG_CONFIG_HOME="$T/xdg" check libcudart.so.12
+    prints ">> \"\$XDG_CONFIG_HOME\"/cudashim.d/local.conf"
     rules <<<$'[libcudart.so.12]\nuse = libcudart.so.13'
     try open libcudart.so.12 call cudaMalloc
     prints "cudaMalloc: /usr/local/cuda/lib64/libcudart.so.13"

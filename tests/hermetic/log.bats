@@ -105,7 +105,41 @@ LISTEN='struct sockaddr_un address = {AF_UNIX, "/dev/log"};
     done
 }
 
-@test "so does one that the program has marked to close on exec, as Node does" {
+@test "so does one that was opened for update, unless the log would overwrite something" {
+    rescuer 'rescue()'
+    shimmed ./rescuer 2<>updated
+    contains "$(<updated)" "cudashim: $REMAP"
+    echo precious >data
+    shimmed ./rescuer 2<>data
+    [[ $(<data) == precious ]]
+}
+
+@test "a library that is simply absent is logged only on a machine with a driver" {
+    copies /opt/cuda/lib64 cufft.so.11
+    copies /gone cudart.so.13 cuda.so.1
+    library plugin.so --needs "$ROOT/gone/libcudart.so.13"
+    library partial.so --needs "$ROOT/gone/libcuda.so.1" --needs "$ROOT/opt/cuda/lib64/libcufft.so.11"
+    UNPREDICTABLE=1 try open "$T/plugin.so" open "$T/partial.so"
+    [[ $(grep -c failed <<<"$output") == 2 ]]
+    silent
+    try LD_LIBRARY_PATH=/driver open "$T/plugin.so"
+    silent
+    copies /driver cuda.so.1
+    try LD_LIBRARY_PATH=/driver open "$T/plugin.so"
+    [[ $stderr == "cudashim: libcudart.so.13 not found; try: cudashim fix $T/plugin.so" ]]
+}
+
+@test "a refusal ends in check where no download could help, and the command takes what it names" {
+    kernel_driver 550.54.15
+    copies /gone cudart.so.13
+    library "it's here/module.so" --needs "$ROOT/gone/libcudart.so.13"
+    try open "$T/it's here/module.so"
+    logs "; try: cudashim check '"
+    run -1 sandbox PATH="$BUILD:/usr/bin" sh -c "${stderr##*try: }"
+    prints "update the NVIDIA driver"
+}
+
+@test "a standard error that the program has marked to close on exec gets the log, as under Node" {
     rescuer 'fcntl(2, F_SETFD, FD_CLOEXEC); rescue()'
     library libuv.so.1 --exports uv_disable_stdio_inheritance
     run -0 sandbox LD_PRELOAD="$SHIM $T/libuv.so.1" ./rescuer

@@ -38,12 +38,35 @@ setup() {
     done
 }
 
+@test "a probe for a version that only a rescue has loaded still fails" {
+    library path/libcudart.so.13
+    library "$CUDA/libcudart.so.12"
+    library module.so --needs "$CUDA/libcudart.so.12"
+    opener app --string libcudart.so.12 --string libcudart.so.13
+    for WAY in preloaded enabled; do
+        OPENER=$T/app try LD_LIBRARY_PATH="$T/path" open "$T/module.so" open libcudart.so.12 open libcudart.so.13
+        logs "libcudart.so.12 -> "
+        prints "libcudart.so.12 failed"
+    done
+}
+
+@test "but not once the program has a module that would have loaded that version itself" {
+    library path/libcudart.so.13
+    library "$CUDA/libcudart.so.12"
+    library module.so --needs "$CUDA/libcudart.so.12"
+    library own.so --needs "$CUDA/libcudart.so.12" --runpath /usr/local/cuda/lib64
+    opener app --string libcudart.so.12 --string libcudart.so.13
+    OPENER=$T/app undisturbed LD_LIBRARY_PATH="$T/path" open "$T/module.so" open "$T/own.so" open libcudart.so.12
+    logs "libcudart.so.12 -> "
+}
+
 @test "with both majors off the path, such a caller gets exactly one" {
     library "$CUDA/libcudart.so.12"
     library "$CUDA/libcudart.so.13"
     opener app --string libcudart.so.12 --string libcudart.so.13
     OPENER=$T/app try open libcudart.so.13 open libcudart.so.12 close
     [[ $(grep -c failed <<<"$output") == 1 ]]
+    logs "libcudart.so.13 -> "
 }
 
 @test "a caller that names the newer major is left to ask for it" {

@@ -268,3 +268,31 @@ disable = yes"
     [[ $status == 0 ]]
     prints "[libnccl.so*]" "min_version = 2.2"
 }
+
+@test "a slip in substitute allows no substitute, and is reported" {
+    library "$CUDA/libcublas.so.13"
+    for line in "substitute = nope" "substitute =" "substitue = no" "substitute no" "substitute = no, thanks"; do
+        for header in "[cudashim]" "" "[libother.so]"; do
+            rules <<<"$header"$'\n'"$line"
+            try open libcublas.so.12
+            refuses libcublas.so.12
+            logs "test.conf:2: " "; taken as substitute = no"
+        done
+    done
+    rules </dev/null
+    try CUDASHIM_SUBSTITUTE=nope open libcublas.so.12
+    refuses libcublas.so.12
+    logs "CUDASHIM_SUBSTITUTE: substitute: 'nope' is not yes or no; taken as substitute = no"
+}
+
+@test "a slip in the value of deny or disable forbids too" {
+    library "$CUDA/libcublas.so.12"
+    rules <<<$'[libcublas.so.12]\ndeny = yse'
+    try open libcublas.so.12
+    refuses libcublas.so.12
+    logs "taken as deny = yes"
+    rules </dev/null
+    try CUDASHIM_DISABLE=ye open libcublas.so.12
+    refuses libcublas.so.12
+    logs "taken as disable = yes"
+}

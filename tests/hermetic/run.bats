@@ -66,6 +66,26 @@ with_home() {
     loads libcufft.so.11 /usr/local/cuda/lib64/libcufft.so.11
 }
 
+@test "another shim in LD_PRELOAD, or one that is gone, gives way to this one" {
+    library "$CUDA/libcufft.so.11"
+    library old/libcudashim.so
+    for stale in /gone/libcudashim.so libcudashim.so "$T/old/libcudashim.so" /gone/libcudashim.so.bak; do
+        shim LD_PRELOAD="$stale" run "$OPENER" open libcufft.so.11
+        loads libcufft.so.11 /usr/local/cuda/lib64/libcufft.so.11
+    done
+}
+
+@test "a damaged file in the cache is made again" {
+    old_program
+    shim run bin/app
+    alias=$(find home/.cache -name libcublas.so.11)
+    for damage in "truncate -s 0" "truncate -s 100" "ln -sf /gone" "shred -n 1"; do
+        $damage "$alias"
+        shim run bin/app
+        [[ $status == 0 && $output == "$NEW" ]]
+    done
+}
+
 @test "a command that lacks nothing gets no directory" {
     library mine/libcufft.so.11
     library "$CUDA/libcufft.so.11"

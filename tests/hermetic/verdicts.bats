@@ -156,6 +156,7 @@ speech() {
     check 1 --json
     verdict speech broken
     finds broken missing libcudnn_ops_infer.so.8
+    kernel_driver 580.65.06
     run --separate-stderr shimmed "$PYTHON" open "$SITE"/speech.libs/libcudnn-* via open libcudnn_ops_infer.so.8
     logs "cudashim: libcudnn_ops_infer.so.8 not found"
 }
@@ -164,6 +165,7 @@ speech() {
     package codec 1.0
     module codec/core.so libnppicc.so.13
     module codec/driver.so libcuda.so.1
+    kernel_driver 580.65.06
     imports codec/core.so
     [[ ${#stderr_lines[@]} == 1 ]]
     logs "cudashim: libnppicc.so.13 not found"

@@ -156,6 +156,77 @@ cuda_program() {
     prints "[-other][][1]" "[20000]"
 }
 
+@test "a program may start itself through /proc, and is supplied again" {
+    code='#include <stdio.h>
+        #include <unistd.h>
+        const char *cublasCreate_v2(void);
+        int main(int n, char **v) {
+            if (n > 1) return puts(cublasCreate_v2()) < 0;
+            execl("/proc/self/exe", *v, "--worker", (char *)0);
+            return 9;
+        }' standin_compile bin/again old/libcublas.so.11
+    shim run bin/again
+    [[ $status == 0 && $output == "$NEW" ]]
+}
+
+@test "a parent may remove what it has started, and sees one child and one signal for each" {
+    needs_native_tools
+    code='#include <signal.h>
+        #include <spawn.h>
+        #include <stdio.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        extern char **environ;
+        static volatile int signals, strangers;
+        static pid_t pid;
+        static void count(int number, siginfo_t *info, void *context) { signals++, strangers += info->si_pid != pid; }
+        int main(int n, char **v) {
+            sigset_t child, none;
+            sigemptyset(&none), sigemptyset(&child), sigaddset(&child, SIGCHLD);
+            sigaction(SIGCHLD, &(struct sigaction){.sa_sigaction = count, .sa_flags = SA_SIGINFO}, 0);
+            for (int i = 0, status; i < 20; i++) {
+                link("bin/app", "bin/job");
+                sigprocmask(SIG_BLOCK, &child, 0);
+                if (i % 2) posix_spawn(&pid, "bin/job", 0, 0, v, environ);
+                else if (!(pid = vfork())) execv("bin/job", v), _exit(9);
+                unlink("bin/job");
+                if (waitpid(-1, &status, __WALL) != pid || status || waitpid(-1, 0, __WALL | WNOHANG) != -1) return 1;
+                sigprocmask(SIG_SETMASK, &none, 0);
+            }
+            printf("%d signals, %d from strangers\n", signals, strangers);
+        }' standin_compile parent
+    shim run ./parent
+    [[ $status == 0 && $(grep -c "$NEW" <<<"$output") == 20 && ${lines[-1]} == "20 signals, 0 from strangers" ]]
+}
+
+@test "a child is supplied whichever standard descriptors are closed, and whatever signals are ignored" {
+    needs_native_tools
+    # shellcheck disable=SC2016 # For that shell.
+    shim run -- bash -c 'trap "" CHLD; for closed in "<&- 2>&-" "<&- >&-" ">&- 2>&-"; do
+        eval "(exec bin/app \"echo ran >>ran\" $closed)"; done'
+    [[ $(grep -c ran ran) == 3 ]]
+}
+
+@test "a program that has a new namespace for its children can still make its first" {
+    needs_native_tools
+    sandbox unshare -rp true || skip "cannot make a namespace here"
+    cuda_program forker '#include <unistd.h>
+        int main(void) { return fork() < 0; }'
+    shim run -- unshare -rp ./forker
+    [[ $status == 0 ]]
+}
+
+@test "a child below min_version does not start" {
+    library old/libcutensor.so.2.5.0 --soname libcutensor.so.2 && ln -s libcutensor.so.2.5.0 old/libcutensor.so.2
+    program dated --needs old/libcutensor.so.2 --imports cutensorGetVersion --runpath "$T/old"
+    rules <<<$'[libcutensor.so.2]\nmin_version = 2.6'
+    for function in execv posix_spawn; do
+        shim run "$STARTER" $function ./dated
+        prints "failed: Can not access a needed shared library"
+        logs "below min_version 2.6"
+    done
+}
+
 @test "exec's usual errors reach the caller" {
     cp bin/app unmarked && chmod -x unmarked
     echo 'echo text' >text && printf '#!/no/interpreter\n' >orphan && printf '#!%s\n' "$T/loop" >loop

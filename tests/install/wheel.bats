@@ -124,7 +124,7 @@ print(major.value)'
     notebook 'for name in "libcudart.so.13", "libnothing.so.1", "libc.so.6\0":
     try: cudashim.load(name)
     except (OSError, ValueError) as error: print(repr(error))'
-    count_is 1 'LoadError(*libcudart.so.13 not * try: *install*' <<<"$output"
+    count_is 1 'LoadError(*libcudart.so.13 not * try: cudashim fix libcudart.so.13*' <<<"$output"
     count_is 1 'LoadError(*libnothing.so.1*' <<<"$output"
     count_is 1 'ValueError(*' <<<"$output"
 }

@@ -35,7 +35,6 @@ load common
 }
 
 @test "the newest PyTorch, its NCCL overwritten by the wheel for CUDA 12" {
-    only_if_full "NCCL for CUDA 12"
     venv torch-13 nccl-12
     judge torch
 }

@@ -81,7 +81,7 @@ opens_both_on() {
 @test "NVRTC 13 stands in for 12 only by a rule" {
     toolkit nvrtc-13
     refuses libnvrtc.so.12 "${PROBE[@]}" "CDLL('libnvrtc.so.12')"
-    logged 1 'libnvrtc.so.12 not replaced by *nvidia-cuda-nvrtc-cu12*'
+    logged 1 'libnvrtc.so.12 not replaced by *; try: cudashim fix libnvrtc.so.12'
 
     rule '[libnvrtc.so.12]' 'use = libnvrtc.so.13'
     succeeds shimmed "${PROBE[@]}" "print(nvrtc_ptx('libnvrtc.so.12'))"
@@ -120,7 +120,7 @@ opens_both_on() {
 @test "cuDNN 8 is refused on a machine with 9, even with a rule" {
     venv cudnn-9 cublas-12
     refuses "libcudnn.so.8: cannot open shared object file" "${PROBE[@]}" "CDLL('libcudnn.so.8')"
-    logged 1 "libcudnn.so.8 not replaced by */libcudnn.so.9: *pip install 'nvidia-cudnn-cu12<9' * --target *"
+    logged 1 "libcudnn.so.8 not replaced by */libcudnn.so.9: *; try: cudashim fix libcudnn.so.8"
     mapped 0 '*/libcudnn*'
 
     rule '[libcudnn.so.8]' 'use = libcudnn.so.9'

@@ -176,10 +176,10 @@ mapped() {
     count_is "$1" "$2" <"$WORK/home/mapped"
 }
 
-# follow_advice: runs the one install command in the last refusal, as it was printed.
+# follow_advice [NAME=VALUE...]: runs the one install command that `check` has for the last refusal.
 follow_advice() {
     local advice
-    advice=$(sed -n 's/^cudashim: .* try: //p' <<<"$stderr")
+    advice=$(sandbox "$@" "$CUDASHIM" check --json "${stderr##*try: cudashim fix }" | jq -r '.fix[]' | grep ' install ')
     count_is 1 '* install *' <<<"$advice"
     # The installer needs the network, so it runs outside the sandbox and writes into its root.
     advice=${advice//--target \/usr\/local/--target $ROOT/usr/local}

@@ -58,7 +58,7 @@ stubs() {
     package_libs "$ROOT$COLAB" driver-575
     kernel_driver 575.57.08
     refuses libcublas.so.12 "${PROBE[@]}" "CDLL('libcublas.so.12')"
-    logged 1 'libcublas.so.12 not replaced by *575*nvidia-cublas-cu12*'
+    logged 1 'libcublas.so.12 not replaced by *575*; try: cudashim fix libcublas.so.12'
     mapped 0 '*/libcuda.so*'
 
     rm -r "$ROOT$COLAB"

@@ -90,9 +90,9 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
     venv cudart-13 cublas-13
     refuses "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
     mapped 0 '*/libcublas*'
-    logged 1 'libcudart.so.12 not replaced by *; try: * pip install nvidia-cuda-runtime-cu12'
+    logged 1 'libcudart.so.12 not replaced by *; try: cudashim fix /*.so'
 
-    follow_advice
+    follow_advice VIRTUAL_ENV="$VENV"
     rescues "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
     [ "$output" = "cudart 12, cuBLAS 13" ]
 }
@@ -102,8 +102,10 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
         -Wl,--no-as-needed -l:lib{cublas,cudart,nvrtc}.so.12
     toolkit cudart-13 cublas-13 nvrtc-13
     refuses "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
-    logged 1 '*pip install nvidia-cuda-runtime-cu12 *pip install nvidia-cuda-nvrtc-cu12 *'
-    logged 0 '*use = *'
+    run -1 sandbox "$CUDASHIM" check "${stderr##*try: cudashim fix }"
+    count_is 1 '*pip install nvidia-cuda-runtime-cu12 *' <<<"$output"
+    count_is 1 '*pip install nvidia-cuda-nvrtc-cu12 *' <<<"$output"
+    count_is 0 '*use = *' <<<"$output"
 }
 
 @test "in a conda environment, the advice is for conda and works" {
@@ -112,9 +114,9 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
     CONDA_ENV=$WORK/env
     micromamba create --yes --prefix "$CONDA_ENV"
     refuses "cannot open shared object file" CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
-    logged 1 'libcudart.so.12 not replaced by *; try: conda install *cuda-cudart=12*'
 
-    follow_advice
+    follow_advice CONDA_PREFIX="$CONDA_ENV"
+    [ -e "$CONDA_ENV/lib/libcudart.so.12" ]
     rescues "cannot open shared object file" CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
     [ "$output" = "cudart 12, cuBLAS 13" ]
 }
@@ -141,7 +143,7 @@ old_nvjitlink() {
         "CDLL('libnvJitLink.so.12'); $RUN_CUSPARSE"
     logged 1 "*$TOOLKIT/libnvJitLink.so.12*"
     logged 1 '*loaded*'
-    logged 0 '*pip install*'
+    logged 0 '*cudashim fix*'
 }
 
 @test "the advice for a too-old nvJitLink wheel installs a newer one aside" {

@@ -143,6 +143,55 @@ late() {
     remapped $((REMAPS + 16))
 }
 
+@test "constructors run on the caller's stack, even a coroutine's, which glibc does not know" {
+    library "$ROOT$APP/hungry.so" --needs "$ROOT$LIBS/libcurand.so.10" --code '
+        __attribute__((constructor)) static void fill(void) { volatile char table[2 << 20]; for (int i = sizeof(table); i--;) table[i] = 1; }'
+    code='#include <dlfcn.h>
+        #include <stdlib.h>
+        #include <ucontext.h>
+        static void job(void) { exit(!dlopen("/opt/app/hungry.so", RTLD_LAZY)); }
+        int main(void) {
+            ucontext_t task;
+            getcontext(&task);
+            task.uc_stack = (stack_t){.ss_sp = malloc(8 << 20), .ss_size = 8 << 20};
+            makecontext(&task, job, 0);
+            return setcontext(&task);
+        }' standin_compile coroutine -ldl
+    succeeds ./coroutine
+    remapped 1
+}
+
+@test "a rescue does not deadlock with a later wrapper of dlopen that has a lock" {
+    library liblocked.so --version none --link -D_GNU_SOURCE --link -pthread --code '
+        #include <dlfcn.h>
+        #include <pthread.h>
+        #include <string.h>
+        void *dlopen(const char *file, int mode) {
+            static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+            void *(*next)(const char *, int) = dlsym(RTLD_NEXT, "dlopen"), *handle;
+            pthread_mutex_lock(&lock);
+            if (strstr(file, "libm.so")) usleep(50000);
+            handle = next(file, mode);
+            pthread_mutex_unlock(&lock);
+            usleep(100);
+            return handle;
+        }'
+    code='#include <dlfcn.h>
+        #include <pthread.h>
+        #include <unistd.h>
+        static void *other(void *unused) { for (;;) dlopen("libm.so.6", RTLD_NOW); }
+        int main(void) {
+            pthread_t thread;
+            alarm(30);
+            pthread_create(&thread, 0, other, 0);
+            _exit(!dlopen("/opt/app/module.so", RTLD_NOW) || !dlopen("libcufft.so.11", RTLD_NOW));
+        }' standin_compile racer -ldl -pthread
+    for _ in 1 2 3; do
+        succeeds LD_PRELOAD="$SHIM $T/liblocked.so" ./racer
+        remapped 2
+    done
+}
+
 @test "a host may close every descriptor" {
     host descriptors 0
 }

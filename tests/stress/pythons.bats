@@ -3,9 +3,12 @@
 load common
 
 @test "each CPython's probes are left alone and its needs are met, under ctypes and cffi" {
-    local python versions=()
+    local python newest versions=()
     stress_setup
-    for python in /usr/bin/python3 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3*/bin/python3; do
+    # shellcheck source=tests/lib/packages.bash
+    source "$SOURCE/tests/lib/packages.bash"
+    ! command -v micromamba >/dev/null || newest=$(package_dir python-3.14)/bin/python3
+    for python in /usr/bin/python3 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3*/bin/python3 $newest; do
         sandbox "$python" -c 'import ctypes' 2>/dev/null || continue
         succeeds LD_LIBRARY_PATH="$LIBS" "$python" -B "$FIXTURES/asking.py"
         logs "libcublas.so.12 -> $LIBS/libcublas.so.13" "; for asking.py)"

@@ -60,7 +60,7 @@ programs() {
     echo "# $output" >&3
 }
 
-@test "what a program loads by itself answers from the same copies, whatever was rescued before" {
+@test "until a load fails nothing changes, and after a rescue it is as if the library were installed" {
     programs
 }
 

@@ -172,6 +172,12 @@ bool files_add(struct cli *cli, struct files *files, const char *path)
     struct stat status;
 
     vec_push(cli->arena, &files->roots, path);
+    if (!strchr(path, '/') && is_library_name(path) && !fs_exists(cli->arena, path) &&
+        (catalog_name(&cli->machine->catalog, path)->library ||
+         config_match(cli->arena, machine_config(cli->machine), path, NULL, NULL)->name)) {
+        vec_add(cli->arena, &files->sonames, path);
+        return true;
+    }
     if (fs_stat(cli->arena, path, &status) && S_ISDIR(status.st_mode)) {
         if (access(path, R_OK | X_OK) != 0) {
             output_failure(cli, path, errno);

@@ -79,7 +79,8 @@ static struct chain trace(struct findings *findings, const struct subject *subje
         if (subject->opening || edge->from->via->from)
             vec_push(scratch, &upward,
                      shared_copy(findings, fs_tidy(scratch, edge->from->object->path)));
-    vec_push(findings->cli->arena, &chain.paths, subject->path);
+    if (strchr(subject->path, '/'))
+        vec_push(findings->cli->arena, &chain.paths, subject->path);
     while (upward.n)
         vec_push(findings->cli->arena, &chain.paths, upward.at[--upward.n]);
     return chain;

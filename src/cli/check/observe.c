@@ -28,7 +28,7 @@ static const char *kind_of(struct machine *machine, const struct problem *proble
         [PROBLEM_ALIAS] = "alias",       [PROBLEM_HOST_HANDLE] = "host",
         [PROBLEM_UNDEFINED] = "symbols", [PROBLEM_HOST_STRUCT] = "host",
         [PROBLEM_HOST_RELEASE] = "host", [PROBLEM_LIMIT] = "limit",
-        [PROBLEM_HOST_WHEEL] = "host",
+        [PROBLEM_HOST_WHEEL] = "host",   [PROBLEM_HOST_SONAME] = "conflict",
     };
 
     if (problem->kind == PROBLEM_WRONG_FILE && flaw_is_stub(machine, problem->found))

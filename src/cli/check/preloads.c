@@ -183,7 +183,8 @@ const struct imported *preloads_host(struct cli *cli, struct preloads *preloads,
         return find_host(cli, preloads, environment, linked, site ? site : "");
     vec_each(const struct host, host, hosts) {
         const struct imported *imported =
-            package ? find_host(cli, preloads, environment, host, site ? site : "") : NULL;
+            package && host->links.n ? find_host(cli, preloads, environment, host, site ? site : "")
+                                     : NULL;
 
         if (imported && imported->package &&
             (imported->package == package || requires(cli, package, imported->package)))

@@ -283,6 +283,20 @@ static void plan_file(struct survey *survey, const char *path, struct environmen
                                          .plan = plan_make(cli->machine, &process, &request)});
 }
 
+/* As if the environment's Python opened it. */
+static void plan_name(struct survey *survey, const char *name)
+{
+    struct cli *cli = survey->cli;
+    struct environment *environment = environment_for(survey, name);
+    struct process process = context_process(cli, environment->interpreter);
+    struct request request = context_open(cli, &process, name, NULL);
+
+    survey->file_count++;
+    survey->visit(survey->context,
+                  &(struct subject){name, .environment = environment, .named = true,
+                                    .plan = plan_make(cli->machine, &process, &request)});
+}
+
 /* What a package is known to open, though none of its files shows it. */
 static void plan_package(struct survey *survey, struct package_state *state)
 {
@@ -355,6 +369,8 @@ size_t survey_run(struct cli *cli, const struct files *files, survey_visitor *vi
         survey.file_count += file && claim(&survey, environment, file, COUNTED);
         plan_file(&survey, path, environment, true);
     }
+    vec_each(const char, name, &files->sonames)
+        plan_name(&survey, name);
     /* A library is judged as its users load it, and on its own only if it has none. */
     for (int needed = 0; needed <= 1; needed++)
         vec_each(const struct found_file, file, &found)

@@ -1,17 +1,14 @@
 #include "cli/check/ways.h"
 
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "cli/context.h"
 #include "cli/store/pth.h"
 #include "search/environment.h"
+#include "search/loader.h"
 
 static bool is_enabled(struct findings *findings, const struct process *process)
 {
-    const char *preload = getenv("LD_PRELOAD");
-
-    if (preload && strstr(preload, SHIM_LIBRARY))
+    if (loader_loaded(process, SHIM_LIBRARY, true))
         return true;
     if (!process->programs.n)
         return false;

@@ -25,10 +25,9 @@ static bool is_usable(struct cli *cli, const char *root)
 static int fill(struct cli *cli, const char *dir, const struct vec *entries)
 {
     vec_each(const struct entry, entry, entries) {
-        /* Replacing a file would pull it from under another host's process. */
-        int error = fs_exists(cli->arena, path_join(cli->arena, dir, entry->name))
-                        ? 0
-                        : entry_write(cli, dir, entry, false);
+        uint64_t there = entry_hash_at(cli, path_join(cli->arena, dir, entry->name));
+        /* Only a damaged file is replaced, as that pulls it from under another host's process. */
+        int error = there == entry_hash(entry) ? 0 : entry_write(cli, dir, entry, there != 0);
 
         if (error && error != EEXIST)
             return error;

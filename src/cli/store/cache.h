@@ -4,7 +4,7 @@
 #include "cli/store/entry.h"
 
 /*
- * Returns a directory that holds the entries. It is named after its contents and never changed, so
- * any number of processes, on any number of hosts, may ask at once.
+ * Returns a directory that holds the entries. It is named after its contents, and changed only to
+ * mend damage, so any number of processes, on any number of hosts, may ask at once.
  */
 const char *cache_dir(struct cli *cli, const struct vec *entries);
