@@ -1,6 +1,5 @@
 #include "preload/history.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -35,8 +34,7 @@ static struct record *add(list *head, const char *key, const char *value)
     stpcpy(copy, value);
     record->value = copy;
     record->next = *head;
-    while (!atomic_compare_exchange_weak(head, &record->next, record))
-        continue;
+    *head = record;
     return record;
 }
 

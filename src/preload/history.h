@@ -1,6 +1,6 @@
 /*
- * What the shim keeps between calls. Lists only grow, by one atomic exchange, so any thread may use
- * them and fork is safe. Without memory, a thing is not remembered.
+ * What the shim keeps between calls. Lists only grow, by one atomic store, so any thread may read
+ * them and fork is safe. Adding needs the loader's lock. Without memory, nothing is remembered.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ const char *history_remap(const char *name);
 void history_add_refusal(const char *asker, const char *soname);
 struct vec history_refusals(struct arena *arena, const char *asker);
 
-/* Keeps the names that rules are for, unless it has them already. Needs the loader's lock. */
+/* Keeps the names that rules are for, unless it has them already. */
 void history_keep_rules(const struct config *config);
 
 /* False once the rules have been read: if there were none, or none for `name`. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "plan/report.h"
 #include "preload/history.h"
+#include "preload/lock.h"
 #include "preload/memfile.h"
 #include "preload/next.h"
 
@@ -13,8 +14,8 @@ struct action {
     const char *path;
     struct memfile generated;
     bool pinned, is_answer;
-    bool remaps;      /* the name that was requested now stands for `path` */
-    struct vec lines; /* struct report_line, for the steps that it completes */
+    const char *stands_for; /* the name that was requested, if that is remapped to `path` */
+    struct vec lines;       /* struct report_line, for the steps that it completes */
 };
 
 static const char *generate(struct arena *arena, struct action *action, const struct alias *alias)
@@ -68,9 +69,10 @@ const char *loads_prepare(struct loads *loads, const struct plan *plan, const st
     struct vec lines = log->level ? report_steps(plan) : (struct vec){0};
 
     vec_each(const struct load, load, &plan->loads) {
-        struct action *action = arena_make(
-            arena, struct action, .path = load->object->path, .pinned = load->pinned,
-            .is_answer = load == plan->answer, .remaps = load == plan->answer && plan->root->step);
+        struct action *action =
+            arena_make(arena, struct action, .path = load->object->path, .pinned = load->pinned,
+                       .is_answer = load == plan->answer,
+                       .stands_for = load == plan->answer && plan->root->step ? loads->name : NULL);
 
         vec_push(arena, &loads->actions, action);
         for (size_t i = 0; i < lines.n; i++)
@@ -104,14 +106,28 @@ const char *loads_report_error(struct arena *arena, const struct log *log, const
     return line;
 }
 
+static void remember_sonames(void *context)
+{
+    const struct loads *loads = context;
+
+    vec_each(const char, soname, &loads->sonames)
+        history_add_rescued(soname);
+}
+
+static void remember_remap(void *context)
+{
+    const struct action *action = context;
+
+    history_add_remap(action->stands_for, action->path);
+}
+
 static void run_actions(void *context)
 {
     struct loads *loads = context;
 
     /* First, as another thread may ask for one as soon as it is loaded. */
-    vec_each(const char, soname, &loads->sonames)
-        history_add_rescued(soname);
-    vec_each(const struct action, action, &loads->actions) {
+    lock_run(remember_sonames, loads);
+    vec_each(struct action, action, &loads->actions) {
         int mode =
             action->is_answer ? loads->mode : loads->mode & (RTLD_BINDING_MASK | RTLD_DEEPBIND);
         void *handle = next_open(action->path, mode | (action->pinned ? RTLD_NODELETE : 0));
@@ -125,8 +141,8 @@ static void run_actions(void *context)
         history_count_load();
         if (action->is_answer)
             loads->handle = handle;
-        if (action->remaps)
-            history_add_remap(loads->name, action->path);
+        if (action->stands_for)
+            lock_run(remember_remap, action);
         vec_each(const struct report_line, line, &action->lines)
             log_once(loads->arena, &loads->log, line->key, line->text);
     }

@@ -176,17 +176,14 @@ mapped() {
     count_is "$1" "$2" <"$WORK/home/mapped"
 }
 
-# follow_advice [NAME=VALUE...]: runs the one install command that `check` has for the last refusal.
+# Prints what the last refusal says to fix.
+to_fix() {
+    sed -n 's/^cudashim: .*; try: cudashim fix //p' <<<"$stderr"
+}
+
+# follow_advice [NAME=VALUE...]: runs the command in the last refusal, with this machine's pip.
 follow_advice() {
-    local advice
-    advice=$(sandbox "$@" "$CUDASHIM" check --json "${stderr##*try: cudashim fix }" | jq -r '.fix[]' | grep ' install ')
-    count_is 1 '* install *' <<<"$advice"
-    # The installer needs the network, so it runs outside the sandbox and writes into its root.
-    advice=${advice//--target \/usr\/local/--target $ROOT/usr/local}
-    [[ -z $VENV ]] || "$VENV/bin/python" -m ensurepip
-    (
-        # shellcheck disable=SC2317 # The advice calls it.
-        conda() { CONDA_PKGS_DIRS=$WORK/download micromamba "$@" --yes; }
-        PATH=${PYTHON%/*}:$PATH eval "$advice"
-    )
+    local settings
+    mapfile -t settings < <(env | grep -iE '^(pip_|https?_proxy|no_proxy|ssl_cert|requests_ca)')
+    sandbox "${settings[@]}" "$@" "$CUDASHIM" fix --yes "$(to_fix)"
 }

@@ -85,7 +85,7 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
     [ "$output" = 13000 ]
 }
 
-@test "a refusal loads nothing, and its pip advice installs just enough" {
+@test "a refusal loads nothing, and its advice fetches what is missing" {
     cudart_module
     venv cudart-13 cublas-13
     refuses "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
@@ -102,13 +102,12 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
         -Wl,--no-as-needed -l:lib{cublas,cudart,nvrtc}.so.12
     toolkit cudart-13 cublas-13 nvrtc-13
     refuses "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
-    run -1 sandbox "$CUDASHIM" check "${stderr##*try: cudashim fix }"
-    count_is 1 '*pip install nvidia-cuda-runtime-cu12 *' <<<"$output"
-    count_is 1 '*pip install nvidia-cuda-nvrtc-cu12 *' <<<"$output"
+    run -1 sandbox "$CUDASHIM" check --all "$(to_fix)"
+    count_is 1 '*cudashim fix *' <<<"$output"
     count_is 0 '*use = *' <<<"$output"
 }
 
-@test "in a conda environment, the advice is for conda and works" {
+@test "the advice works in a conda environment too" {
     cudart_module
     toolkit cudart-13 cublas-13
     CONDA_ENV=$WORK/env
@@ -116,7 +115,6 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
     refuses "cannot open shared object file" CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
 
     follow_advice CONDA_PREFIX="$CONDA_ENV"
-    [ -e "$CONDA_ENV/lib/libcudart.so.12" ]
     rescues "cannot open shared object file" CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
     [ "$output" = "cudart 12, cuBLAS 13" ]
 }
