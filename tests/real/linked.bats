@@ -93,7 +93,7 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
     logged 1 'libcudart.so.12 not replaced by *; try: cudashim fix /*.so'
 
     follow_advice VIRTUAL_ENV="$VENV"
-    rescues "cannot open shared object file" "${PROBE[@]}" "$RUN_MODULE"
+    succeeds sandbox "${PROBE[@]}" "$RUN_MODULE"
     [ "$output" = "cudart 12, cuBLAS 13" ]
 }
 
@@ -115,7 +115,7 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
     refuses "cannot open shared object file" CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
 
     follow_advice CONDA_PREFIX="$CONDA_ENV"
-    rescues "cannot open shared object file" CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
+    succeeds sandbox CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
     [ "$output" = "cudart 12, cuBLAS 13" ]
 }
 
