@@ -18,6 +18,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-DCUDASHIM_VERSION="@0@"'.format(meson.project_version()),
   '-ffunction-sections',
+  '-fdata-sections',
   '-Wno-missing-field-initializers',
   '-Wshadow',
   '-Wvla',
@@ -95,7 +96,7 @@ cudashim = executable(
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(bindir_up + shim_dir_as_installed),
   include_directories: includes,
   link_with: core,
-  dependencies: [inih, jansson, dl, dependency('threads')],
+  dependencies: [inih, jansson, dl],
   link_args: '-Wl,--gc-sections',
   install: true,
 )

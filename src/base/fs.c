@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -173,6 +174,39 @@ char *fs_readlink(struct arena *arena, const char *path)
     char *target = arena_take(arena, PATH_MAX + 1);
 
     return terminated(arena, path, target, readlink(path, target, PATH_MAX));
+}
+
+static const char *search_path(void)
+{
+    const char *variable = getenv("PATH");
+
+    return variable ? variable : "/bin:/usr/bin";
+}
+
+size_t fs_which_size(const char *command)
+{
+    size_t size = strlen(search_path()) + strlen(command) + sizeof("./");
+
+    return size < PATH_MAX ? size : PATH_MAX;
+}
+
+const char *fs_which(const char *command, char *buffer)
+{
+    const char *dir = search_path();
+    struct stat status;
+
+    if (strchr(command, '/'))
+        return command;
+    for (const char *end = dir; *end; dir = end + 1) {
+        size_t length = (size_t)((end = strchrnul(dir, ':')) - dir);
+
+        if (length + strlen(command) + sizeof("./") > PATH_MAX)
+            continue;
+        stpcpy(stpcpy(mempcpy(buffer, dir, length), length ? "/" : "./"), command);
+        if (access(buffer, X_OK) == 0 && stat(buffer, &status) == 0 && S_ISREG(status.st_mode))
+            return buffer;
+    }
+    return NULL;
 }
 
 const char *fs_identity(struct arena *arena, const struct stat *status)

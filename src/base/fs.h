@@ -59,6 +59,18 @@ void fs_copy(const struct fs_source *source, size_t offset, size_t size, char *b
  */
 const char *fs_view(const struct fs_source *source, size_t offset, size_t size);
 
+static inline bool fs_earlier(struct timespec a, struct timespec b)
+{
+    return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec < b.tv_nsec);
+}
+
+/*
+ * The file that execvp would run for `command`: that itself if it has a slash, else a path in
+ * `buffer`, or NULL. The buffer takes fs_which_size bytes. Safe in the child of vfork.
+ */
+const char *fs_which(const char *command, char *buffer);
+size_t fs_which_size(const char *command);
+
 /* A string that is the same for the same file. */
 const char *fs_identity(struct arena *arena, const struct stat *status);
 

@@ -37,13 +37,13 @@ char *text_copy(struct arena *arena, const char *text)
     return text ? text_slice(arena, text, strlen(text)) : NULL;
 }
 
-char *text_format(struct arena *arena, const char *format, ...)
+char *text_format_list(struct arena *arena, const char *format, va_list list)
 {
     for (size_t size = 256;;) {
         char *text = arena_take(arena, size);
         va_list arguments;
 
-        va_start(arguments, format);
+        va_copy(arguments, list);
         int length = vsnprintf(text, size, format, arguments);
         va_end(arguments);
 
@@ -56,6 +56,16 @@ char *text_format(struct arena *arena, const char *format, ...)
         arena_trim(arena, text, 0);
         size = (size_t)length + 1;
     }
+}
+
+char *text_format(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = text_format_list(arena, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 char *text_lower(struct arena *arena, const char *text)
@@ -139,9 +149,9 @@ bool text_matches(const char *pattern, const char *text)
     return streq(pattern, "*") || fnmatch(pattern, text, 0) == 0;
 }
 
-bool text_matches_any(const struct vec *patterns, const char *text)
+bool list_matches(const char *patterns, const char *text)
 {
-    vec_each(const char, pattern, patterns)
+    list_each(pattern, patterns)
         if (text_matches(pattern, text))
             return true;
     return false;

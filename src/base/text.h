@@ -1,6 +1,8 @@
 /* Strings, paths and version numbers. What is returned lives in the arena or in the argument. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/vec.h"
 
 #define DIGITS "0123456789"
@@ -23,6 +25,8 @@ char *text_copy(struct arena *arena, const char *text);
 char *text_slice(struct arena *arena, const char *text, size_t length);
 char *text_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+char *text_format_list(struct arena *arena, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 
 /* ASCII only: the host's locale must not change what a keyword means. */
 char *text_lower(struct arena *arena, const char *text);
@@ -39,7 +43,7 @@ char *text_join(struct arena *arena, const struct vec *items, const char *separa
 /* Matches a shell pattern, quickly when its literal start differs. */
 bool text_matches(const char *pattern, const char *text);
 /* Whether any of a list of patterns matches. */
-bool text_matches_any(const struct vec *patterns, const char *text);
+bool list_matches(const char *patterns, const char *text);
 
 /* Writes control characters as \xNN, so that a name cannot forge a line or steer a terminal. */
 const char *text_printable(struct arena *arena, const char *text);

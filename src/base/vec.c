@@ -63,6 +63,12 @@ bool vec_add(struct arena *arena, struct vec *vec, const char *text)
     return true;
 }
 
+void vec_add_list(struct arena *arena, struct vec *vec, const char *list)
+{
+    list_each(item, list)
+        vec_push(arena, vec, item);
+}
+
 static int compare_strings(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);

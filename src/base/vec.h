@@ -41,6 +41,15 @@ bool vec_add(struct arena *arena, struct vec *vec, const char *text);
 /* Sorts strings by their bytes. */
 void vec_sort(struct vec *vec);
 
+/* A list is constant: strings that follow each other, each with its terminator, up to an empty one.
+ */
+#define list_each(item, list)                                                                      \
+    for (const char *item = (list); *(item); /* NOLINT(bugprone-macro-parentheses) */              \
+         (item) += strlen(item) + 1)
+
+/* Appends the strings of such a list. */
+void vec_add_list(struct arena *arena, struct vec *vec, const char *list);
+
 struct map {
     struct map_entry *entries;
     size_t n, capacity;

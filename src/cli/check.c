@@ -3,14 +3,6 @@
 
 static int check(struct cli *cli)
 {
-    if (cli->driver &&
-        (!text_made_of(cli->driver, DIGITS ".") || version_major(cli->driver) < 100)) {
-        output_error(cli, "--driver takes the driver's version, such as 580 or 570.133.07, not %s",
-                     text_quote(cli->arena, cli->driver));
-        return EXIT_USAGE;
-    }
-    cli->machine->assumed_driver = cli->driver;
-
     const struct examination *examination = examination_run(cli);
 
     if (!examination)
@@ -19,7 +11,7 @@ static int check(struct cli *cli)
     if (cli->options & OPTION_JSON)
         output_json(cli, print_json(cli, examination));
     else
-        print_text(cli, examination, true);
+        print_text(cli, examination);
     return examination_exit_status(cli, examination);
 }
 

@@ -30,9 +30,9 @@ struct cli {
     char **arguments;                    /* what follows the options, up to a NULL */
 
     /* context.c's. */
-    struct map processes, launched;
+    struct map processes, launched, enabled;
     struct vec hidden;
-    const char *python;
+    const char *python, *command_word;
     bool python_known;
 };
 

@@ -12,20 +12,9 @@
 
 const char *context_which(struct cli *cli, const char *command)
 {
-    const char *variable = getenv("PATH");
-    struct vec dirs = text_split(cli->arena, variable ? variable : "/bin:/usr/bin", ":");
-    struct stat status;
+    const char *path = fs_which(command, arena_take(cli->arena, fs_which_size(command)));
 
-    if (strchr(command, '/'))
-        return fs_absolute(cli->arena, command);
-    vec_each(const char, dir, &dirs) {
-        const char *path = path_join(cli->arena, *dir ? dir : ".", command);
-
-        if (access(path, X_OK) == 0 && fs_stat(cli->arena, path, &status) &&
-            S_ISREG(status.st_mode))
-            return fs_absolute(cli->arena, path);
-    }
-    return NULL;
+    return path ? fs_absolute(cli->arena, path) : NULL;
 }
 
 static const char *python_in(struct cli *cli, const char *prefix)
@@ -252,8 +241,7 @@ void context_forget(struct cli *cli)
     struct machine before = *cli->machine;
 
     arena_free(before.arena);
-    machine_init(cli->machine, before.arena);
-    cli->machine->packages = before.packages;
+    machine_init(cli->machine, before.arena, before.packages);
     cli->machine->assumed_driver = before.assumed_driver;
     cli->processes = (struct map){0};
     vec_each(const char, path, &cli->hidden)
@@ -287,8 +275,11 @@ const char *context_shim(struct cli *cli)
 
 const char *context_command_word(struct cli *cli)
 {
-    const char *self = context_self(cli), *found = context_which(cli, "cudashim");
+    if (!cli->command_word) {
+        const char *self = context_self(cli), *found = context_which(cli, "cudashim");
+        bool on_path = !self || (found && fs_same(cli->arena, found, self));
 
-    return !self || (found && fs_same(cli->arena, found, self)) ? "cudashim"
-                                                                : text_quote(cli->arena, self);
+        cli->command_word = on_path ? "cudashim" : text_quote(cli->arena, self);
+    }
+    return cli->command_word;
 }

@@ -1,11 +1,11 @@
 #include "base/text.h"
-#include "cli/check/files.h"
+#include "cli/check/observe.h"
+#include "cli/check/print.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "cli/pasted.h"
 #include "plan/report.h"
-#include "plan/wording.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 
 enum {
     LABEL_WIDTH = 10
@@ -13,7 +13,8 @@ enum {
 
 struct explanation {
     const char *name;
-    const struct plan *plan;
+    struct findings findings;
+    const struct plan *plan; /* the preload's, which leaves a load that works alone */
     enum outcome outcome;
     struct vec verdicts, messages, commands;
 };
@@ -44,7 +45,7 @@ static void collect_verdicts(struct cli *cli, struct explanation *e)
     struct copies copies = {
         .machine = cli->machine,
         .process = s->process,
-        .query = {.name = catalog_name(&cli->machine->catalog, e->name),
+        .query = {.name = catalog_name(cli->machine, e->name),
                   .any_version = true,
                   .asker = s->request->caller ? s->request->caller->path : NULL,
                   .asker_dirs = &s->request->dirs},
@@ -56,85 +57,59 @@ static void collect_verdicts(struct cli *cli, struct explanation *e)
         if (streq(verdict->name, e->name) && !(verdict->reason && is_judged(e, verdict->candidate)))
             vec_push(cli->arena, &e->verdicts, verdict);
     for (const struct copy *copy; (copy = copies_next(&copies));) {
-        const char *flaw = flaw_find(cli->machine, s->process, copy);
+        const char *reason = judge_candidate(cli->machine, s->process, copy);
 
+        if (!reason)
+            reason = root->to ? "another comes first" : "not tried";
         if (!is_judged(e, copy->object))
-            add_verdict(cli, e, copy->object, places_tier_name(copy->tier),
-                        flaw       ? flaw
-                        : root->to ? "another comes first"
-                                   : "not tried");
+            add_verdict(cli, e, copy->object, places_tier_name(copy->tier), reason);
     }
 }
 
-static void add_message(struct cli *cli, struct explanation *e, const char *text)
+static void visit(void *context, const struct subject *subject)
 {
-    vec_push(cli->arena, &e->messages, text);
-}
-
-/* What is wrong with a load that succeeds. The preload leaves that alone, so it is no remap. */
-static void add_wrong_copies(struct cli *cli, struct explanation *e, struct vec *remedies)
-{
-    const struct situation *s = e->plan->situation;
+    struct explanation *e = context;
+    const struct situation *s = subject->plan->situation;
     struct request request = *s->request;
 
-    request.strictness = MEND_WRONG_COPIES;
-
-    const struct plan *strict = plan_make(cli->machine, s->process, &request);
-    struct vec troubles = {0};
-
-    vec_extend(cli->arena, &troubles, &strict->refusals);
-    vec_extend(cli->arena, &troubles, &strict->cautions);
-    vec_each(const struct step, step, &strict->steps) {
-        if (!step->problem.loads)
-            continue;
-        vec_push(cli->arena, &troubles,
-                 arena_make(cli->arena, struct refusal, .problem = step->problem));
-        vec_push(cli->arena, remedies, arena_make(cli->arena, struct remedy, REMEDY_RUN));
-    }
-    vec_each(const struct refusal, trouble, &troubles) {
-        enum problem_kind kind = trouble->problem.kind;
-
-        add_message(cli, e, report_refusal(strict, trouble));
-        if (kind == PROBLEM_WRONG_FILE || vec_holds(&strict->refusals, trouble))
-            e->outcome = OUTCOME_BROKEN;
-        if (kind != PROBLEM_ALIAS || !vec_holds(&strict->cautions, trouble))
-            remedy_add_for_refusal(strict, trouble, remedies);
-    }
-
-    const char *objection =
-        flaw_too_new(cli->machine, s->process, e->plan->root->to->object, SOME_GPU);
-
-    if (objection) {
-        add_message(cli, e, objection);
-        e->outcome = OUTCOME_BROKEN;
-    }
+    observe_subject(&e->findings, subject);
+    request.strictness = MEND_FAILURES;
+    if (!e->plan)
+        e->plan = plan_make(s->machine, s->process, &request);
 }
 
 static void conclude(struct cli *cli, struct explanation *e)
 {
+    struct arena *arena = cli->arena;
     const struct plan *plan = e->plan;
-    struct vec remedies = remedy_list(plan);
+    const size_t *counts = e->findings.counts;
 
-    e->outcome = plan->outcome;
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        add_message(cli, e, report_refusal(plan, refusal));
-    if (plan->outcome == OUTCOME_RESCUED) {
+    if (counts[SEVERITY_BROKEN] || plan->outcome == OUTCOME_BROKEN)
+        e->outcome = OUTCOME_BROKEN;
+    else if (counts[SEVERITY_RESCUED] || plan->steps.n)
+        e->outcome = OUTCOME_RESCUED;
+    if (plan->outcome == OUTCOME_FINE && plan->root->to)
+        vec_push(arena, &e->messages,
+                 text_format(arena, "%s loads by itself, from %s", e->name,
+                             plan->root->to->object->path));
+    if (plan->outcome == OUTCOME_RESCUED)
         vec_each(const struct step, step, &plan->steps)
-            add_message(cli, e, report_step(cli->arena, step, step->asker));
-    } else if (plan->outcome == OUTCOME_FINE) {
-        add_message(cli, e,
-                    text_format(cli->arena, "%s loads by itself, from %s", e->name,
-                                plan->root->to->object->path));
-        add_wrong_copies(cli, e, &remedies);
-    } else if (!catalog_name(&cli->machine->catalog, e->name)->library && !plan->root->to &&
-               !plan->verdicts.n) {
-        add_message(cli, e,
-                    "it is not a CUDA library that cudashim knows, so only a rule can rescue it");
+            vec_push(arena, &e->messages, report_step(arena, step, step->asker));
+    vec_each(const struct finding, finding, &e->findings.list) {
+        const char *text = finding->cause.text;
+
+        if (finding->severity == SEVERITY_RESCUED && plan->outcome == OUTCOME_FINE)
+            vec_push(arena, &e->messages, text_format(arena, "later, or under run: %s", text));
+        else if (finding->severity == SEVERITY_BROKEN || finding->severity == SEVERITY_WARNING)
+            vec_push(arena, &e->messages, text);
     }
-    e->commands = wording_commands(cli->arena, &remedies, context_command_word(cli));
+    if (!catalog_name(cli->machine, e->name)->library && !plan->root->to && !plan->verdicts.n)
+        vec_push(arena, &e->messages,
+                 "it is not a CUDA library that cudashim knows, so only a rule can rescue it");
+    e->commands = advice_lines(cli, &e->findings.remedies, (char *[]){(char *)e->name, NULL});
 }
 
-static void print_text(struct cli *cli, const struct explanation *e)
+static void print_explanation(struct cli *cli, const struct explanation *e)
 {
     enum colour colour = e->outcome == OUTCOME_BROKEN ? COLOUR_RED : COLOUR_GREEN;
 
@@ -151,17 +126,14 @@ static void print_text(struct cli *cli, const struct explanation *e)
     for (size_t i = 0; i < e->messages.n; i++)
         output_line(cli, colour, LABEL_WIDTH, i ? "" : outcome_words[e->outcome],
                     e->messages.at[i]);
-    if (e->commands.n) {
-        putchar('\n');
-        output_line(cli, COLOUR_BOLD, 0, "To fix:", "");
-    }
-    vec_each(const char, command, &e->commands)
-        output_line(cli, COLOUR_PLAIN, 2, "", command);
+    print_commands(cli, &e->commands);
 }
 
-static void print_json(struct cli *cli, const struct explanation *e)
+static void print_explanation_json(struct cli *cli, const struct explanation *e)
 {
-    const char *path = e->plan->outcome == OUTCOME_BROKEN ? NULL : e->plan->root->to->object->path;
+    const char *path = e->plan->outcome == OUTCOME_BROKEN || !e->plan->root->to
+                           ? NULL
+                           : e->plan->root->to->object->path;
     json_t *candidates = json_array();
 
     vec_each(const struct verdict, verdict, &e->verdicts)
@@ -177,45 +149,31 @@ static void print_json(struct cli *cli, const struct explanation *e)
                           "fix", output_string(cli, text_join(cli->arena, &e->commands, "\n"))));
 }
 
-/* The process in which `caller`, which may be NULL, is running. */
-static struct process process_of(struct cli *cli, const struct object *caller)
-{
-    struct process process =
-        context_process(cli, !caller                   ? context_python(cli)
-                             : caller->elf->executable ? caller->path
-                                                       : context_importer(cli, caller->path));
-
-    if (caller) {
-        struct request request = context_load(&process, caller);
-
-        request.strictness = MEND_FAILURES;
-        context_add_loaded(cli, &process, plan_make(cli->machine, &process, &request));
-        process.fully_known = caller->elf->executable;
-    }
-    return process;
-}
-
 static int explain(struct cli *cli)
 {
-    struct object *caller = cli->caller ? files_open(cli, cli->caller) : NULL;
-    struct explanation e = {.name = pasted_name(cli, cli->arguments[0])};
+    struct explanation e = {pasted_name(cli, cli->arguments[0]), .findings.cli = cli};
+    struct files files = {0};
 
-    if (cli->caller && !caller)
+    if (cli->caller && !files_open(cli, cli->caller))
         return EXIT_USAGE;
     if (!e.name || !*e.name) {
         output_error(cli, e.name ? "the name is empty" : "the message names no library");
         return EXIT_USAGE;
     }
 
-    struct process process = process_of(cli, caller);
-    struct request request = context_open(cli, &process, e.name, caller);
+    const char *path = fs_absolute(cli->arena, e.name);
 
+    /* A file is judged as `check` judges it; anything else as a call of dlopen. */
+    if (!cli->caller && strchr(e.name, '/') && machine_sound_object(cli->machine, path))
+        vec_push(cli->arena, &files.named, path);
+    else
+        vec_push(cli->arena, &files.sonames, e.name);
     output_rule_errors(cli);
-    request.strictness = MEND_FAILURES;
-    e.plan = plan_make(cli->machine, &process, &request);
+    survey_run(cli, &files, visit, &e);
+    findings_conclude(&e.findings);
     collect_verdicts(cli, &e);
     conclude(cli, &e);
-    (cli->options & OPTION_JSON ? print_json : print_text)(cli, &e);
+    (cli->options & OPTION_JSON ? print_explanation_json : print_explanation)(cli, &e);
     return e.outcome == OUTCOME_BROKEN ? EXIT_BROKEN : EXIT_FINE;
 }
 

@@ -16,9 +16,15 @@ enum {
 
 #define LICENCE "https://docs.nvidia.com/cuda/eula/"
 
+enum wheel_status {
+    WHEEL_PLANNED,
+    WHEEL_INSTALLED,
+    WHEEL_FAILED,
+};
+
 struct wheel {
     const char *requirement, *soname;
-    const char *status; /* planned, installed or failed */
+    enum wheel_status status;
 };
 
 struct fixer {
@@ -33,8 +39,13 @@ struct fixer {
 /* The download's size as text, or NULL. */
 static const char *megabytes(struct cli *cli, const struct wheel *wheel)
 {
-    return builtin_value(cli->arena, builtin_section(cli->arena, builtin_sizes, "download"),
-                         catalog_package(cli->arena, wheel->requirement));
+    const char *key =
+        text_format(cli->arena, "%s=", catalog_package(cli->arena, wheel->requirement));
+
+    list_each(item, table_sizes)
+        if (text_after(item, key))
+            return text_after(item, key);
+    return NULL;
 }
 
 /* The wheels that the examination asks for, and that no earlier round has tried. */
@@ -43,15 +54,14 @@ static struct vec new_wheels(struct fixer *f)
     struct vec wheels = {0};
 
     vec_each(const struct remedy, remedy, &f->examination->findings.remedies) {
-        bool wanted = remedy->kind == REMEDY_FETCH && print_is_for_fix(remedy);
+        bool wanted = remedy->kind == REMEDY_FETCH;
 
         vec_each(const struct wheel, earlier, &f->wheels)
-            wanted = wanted && !streq(earlier->requirement, remedy->fetch.requirement);
+            wanted = wanted && !streq(earlier->requirement, remedy->requirement);
         if (!wanted)
             continue;
         vec_push(f->cli->arena, &wheels,
-                 arena_make(f->cli->arena, struct wheel, remedy->fetch.requirement, remedy->name,
-                            "planned"));
+                 arena_make(f->cli->arena, struct wheel, remedy->requirement, remedy->soname));
         vec_push(f->cli->arena, &f->wheels, wheels.at[wheels.n - 1]);
     }
     return wheels;
@@ -60,7 +70,7 @@ static struct vec new_wheels(struct fixer *f)
 static bool wants_shim(const struct examination *examination)
 {
     vec_each(const struct remedy, remedy, &examination->findings.remedies)
-        if (remedy->kind == REMEDY_SHIM && print_is_for_fix(remedy))
+        if (remedy->kind == REMEDY_ENABLE)
             return true;
     return false;
 }
@@ -150,7 +160,7 @@ static bool install(struct fixer *f, const struct vec *wheels)
 
         if (result == PIP_INTERRUPTED)
             return false;
-        wheel->status = result == PIP_INSTALLED ? "installed" : "failed";
+        wheel->status = result == PIP_INSTALLED ? WHEEL_INSTALLED : WHEEL_FAILED;
         f->failed |= result != PIP_INSTALLED;
     }
     return true;
@@ -159,17 +169,19 @@ static bool install(struct fixer *f, const struct vec *wheels)
 static bool any_installed(const struct fixer *f)
 {
     vec_each(const struct wheel, wheel, &f->wheels)
-        if (streq(wheel->status, "installed"))
+        if (wheel->status == WHEEL_INSTALLED)
             return true;
     return false;
 }
 
 static void report(struct fixer *f)
 {
+    static const char *const words[] = {
+        [WHEEL_PLANNED] = "planned", [WHEEL_INSTALLED] = "installed", [WHEEL_FAILED] = "failed"};
     struct cli *cli = f->cli;
 
     if (!(cli->options & OPTION_JSON)) {
-        print_text(cli, f->examination, (cli->options & OPTION_DRY_RUN) && !cli->store);
+        print_text(cli, f->examination);
         return;
     }
 
@@ -183,7 +195,7 @@ static void report(struct fixer *f)
                               output_string(cli, wheel->soname), "megabytes",
                               size ? json_loads(size, JSON_DECODE_ANY, NULL) : json_null(), "path",
                               output_string(cli, wheels_dir(cli, f->store, wheel->requirement)),
-                              "status", wheel->status));
+                              "status", words[wheel->status]));
     }
     json_object_set_new(document, "wheels", wheels);
     json_object_set_new(document, "enabled", json_boolean(f->enabled));
@@ -193,7 +205,7 @@ static void report(struct fixer *f)
 static const struct examination *examine_again(struct cli *cli)
 {
     context_forget(cli);
-    cli->machine->packages = arena_make(cli->arena, struct packages, .fs.arena = cli->arena);
+    cli->machine->packages = packages_new(cli->arena);
     return examination_run(cli);
 }
 
@@ -278,12 +290,15 @@ const struct command command_fix = {
             "  -y, --yes    do not ask; needed without a terminal\n"
             "  --dry-run    only say what would be done\n"
             "  --store DIR  keep the files there, with links in the usual store\n"
+            "  --driver V   choose releases as if that driver were present\n"
+            "  --for FILE   fetch a soname as FILE would need it\n"
             "  --remove     remove what earlier runs put into the store\n"
             "  --json       report for programs\n\n"
             "Examples:\n"
             "  cudashim fix\n"
             "  cudashim fix --yes ./llama-server\n",
-    .options = OPTION_YES | OPTION_DRY_RUN | OPTION_STORE | OPTION_REMOVE | OPTION_JSON,
+    .options = OPTION_YES | OPTION_DRY_RUN | OPTION_STORE | OPTION_REMOVE | OPTION_JSON |
+               OPTION_DRIVER | OPTION_FOR,
     .most = -1,
     .run = fix,
 };

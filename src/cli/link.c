@@ -23,7 +23,7 @@ static void report(struct linker *l, const char *action, const struct entry *ent
 {
     struct cli *cli = l->cli;
     const char *path = path_join(cli->arena, l->manifest.dir, entry->name);
-    const char *kind = entry->alias.size ? "alias" : "link";
+    const char *kind = entry->bytes.size ? "alias" : "link";
 
     if (cli->options & OPTION_JSON)
         json_array_append_new(l->json, json_pack("{s:s, s:o, s:o, s:s?}", "action", action, "path",
@@ -174,7 +174,8 @@ static int link_command(struct cli *cli)
         return EXIT_USAGE;
     /* Other runs may have made the directory, or added to it, meanwhile. */
     if (!(cli->options & OPTION_DRY_RUN) && !l.links.blocked &&
-        (l.links.entries.n || fs_exists(cli->arena, dir)) && !manifest_lock(cli, &l.manifest))
+        (l.links.entries.n || fs_exists(cli->arena, dir)) &&
+        (entry_lock_dir(cli, dir) < 0 || !manifest_read(cli, &l.manifest, dir)))
         return EXIT_BROKEN;
     l.owned = manifest_owned(cli, &l.manifest);
 

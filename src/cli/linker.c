@@ -12,7 +12,7 @@ bool linker_finds(struct cli *cli, const char *name)
     struct vec dirs = text_split(cli->arena, getenv("LIBRARY_PATH"), ":");
 
     vec_extend(cli->arena, &dirs, &process.system_dirs);
-    vec_extend(cli->arena, &dirs, machine_places(cli->machine, "linker"));
+    vec_add_list(cli->arena, &dirs, places_linker);
     vec_each(const char, dir, &dirs)
         if (machine_object(cli->machine, path_join(cli->arena, *dir ? dir : ".", name)))
             return true;
@@ -21,7 +21,7 @@ bool linker_finds(struct cli *cli, const char *name)
 
 const char *linker_driver_name(struct cli *cli)
 {
-    return text_format(cli->arena, "%s.so", catalog_role(&cli->machine->catalog, "driver")->stem);
+    return text_format(cli->arena, "%s.so", catalog_driver()->stem);
 }
 
 const char *linker_driver_stub(struct cli *cli)
@@ -31,9 +31,7 @@ const char *linker_driver_stub(struct cli *cli)
     struct machine *machine = cli->machine;
     struct process process = context_process(cli, context_python(cli));
     /* The stub lies with the toolkit's libraries, not the driver's. */
-    struct query query = {.name = catalog_compose(&machine->catalog,
-                                                  catalog_role(&machine->catalog, "runtime")->stem,
-                                                  "")};
+    struct query query = {.name = catalog_compose(machine, catalog_runtime()->stem, "")};
     const char *below = path_join(cli->arena, "stubs", linker_driver_name(cli));
 
     for (size_t i = 0; i < ARRAY_SIZE(tiers); i++) {

@@ -6,13 +6,28 @@
 #include "cli/linker.h"
 #include "cli/output.h"
 #include "plan/report.h"
-#include "plan/wording.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 #include "search/loader.h"
 
 static void say(struct links *l, const char *text)
 {
     output_error(l->cli, "%s", text_printable(l->cli->arena, text));
+}
+
+/* What is linked needs no shim, so those remedies are left out. */
+static void advise(struct links *l, const struct vec *remedies, char **paths)
+{
+    struct vec others = {0};
+
+    vec_each(const struct remedy, remedy, remedies)
+        if (remedy->kind != REMEDY_ENABLE && remedy->kind != REMEDY_PRELOAD &&
+            remedy->kind != REMEDY_RUN && remedy->kind != REMEDY_LINK)
+            vec_push(l->cli->arena, &others, remedy);
+
+    struct vec lines = advice_lines(l->cli, &others, paths);
+
+    vec_each(const char, line, &lines)
+        say(l, text_format(l->cli->arena, "to fix: %s", line));
 }
 
 static void add_entry(struct links *l, const struct entry *entry)
@@ -57,8 +72,7 @@ static void add_plan(struct links *l, const struct plan *plan)
     if (plan->outcome == OUTCOME_BROKEN)
         return;
     vec_each(const struct edge, edge, &plan->closure->edges)
-        if (edge->to && !edge->step &&
-            catalog_name(&l->cli->machine->catalog, edge->name)->library &&
+        if (edge->to && !edge->step && catalog_name(l->cli->machine, edge->name)->library &&
             is_found_by_all(l, plan, edge->name))
             vec_push(arena, &l->needless, text_copy(arena, edge->name));
     vec_each(const struct step, step, &plan->steps) {
@@ -104,17 +118,16 @@ bool links_for_paths(struct links *l, char **paths)
     struct cli *cli = l->cli;
     struct visitor v = {l, .findings.cli = cli};
     struct files files = {0};
-    struct vec remedies = {0};
 
-    for (; *paths; paths++)
-        if (!files_add(cli, &files, *paths))
+    for (char **path = paths; *path; path++)
+        if (!files_add(cli, &files, *path))
             return false;
     survey_run(cli, &files, visit, &v);
     findings_conclude(&v.findings);
     vec_each(const struct pending, pending, &v.pending) {
         /* A build that its package will not load may want another copy than the one that it will.
          */
-        if (pending->unit->variant_of && !pending->unit->matters)
+        if (pending->unit->build.family && pending->unit->relevance == RELEVANCE_OPTIONAL)
             continue;
         vec_each(const struct entry, entry, &pending->links.entries)
             add_entry(l, entry);
@@ -122,24 +135,20 @@ bool links_for_paths(struct links *l, char **paths)
         l->incomplete |= pending->links.incomplete;
     }
     vec_each(const struct finding, finding, &v.findings.list) {
-        const struct library *library =
-            catalog_name(&cli->machine->catalog, finding->cause.name)->library;
+        const struct library *library = catalog_name(cli->machine, finding->cause.name)->library;
         bool linked = false;
 
         vec_each(const struct entry, entry, &l->entries)
             linked |= streq(entry->name, finding->cause.name);
         /* An image is built without the driver that it will run on. */
         if (finding->severity != SEVERITY_BROKEN || linked ||
-            (library && library->driver && streq(finding->cause.kind, "missing")))
+            (library && library->driver && finding->cause.kind == CAUSE_MISSING))
             continue;
         say(l, finding->cause.text);
         l->incomplete = true;
     }
-    vec_each(const struct remedy, remedy, &v.findings.remedies)
-        if (l->incomplete && remedy->kind < REMEDY_LINK)
-            vec_push(cli->arena, &remedies, remedy);
-    if (remedies.n)
-        say(l, wording_advice(cli->arena, &remedies) + strlen("; "));
+    if (l->incomplete)
+        advise(l, &v.findings.remedies, paths);
     return true;
 }
 
@@ -174,7 +183,8 @@ static void add_link_name(struct links *l, const char *name)
             if (edge->part)
                 add_plan(l, plan_without_variable(cli, edge->name));
     } else if (plan->would_load && !linker_finds(cli, name) && !plan->root->to->object->loaded &&
-               !flaw_wrong_file(cli->machine, plan->root->to->object)) {
+               !judge_copy(cli->machine, plan->situation->process, plan->root->to->object, SOME_GPU)
+                    .text) {
         /* Only the loader's cache has it. */
         add_entry(l, entry_link(cli, name, plan->root->to->object->path));
     } else if (!plan->root->to && streq(name, linker_driver_name(cli)) &&
@@ -188,24 +198,21 @@ static void add_link_name(struct links *l, const char *name)
     const struct refusal *refusal = plan->refusals.n ? plan->refusals.at[0] : NULL;
 
     if (refusal && refusal->rule) {
-        struct vec remedies = remedy_list(plan);
+        struct vec remedies = {0};
 
-        say(l, text_format(cli->arena, "%s%s", report_refusal(plan, refusal),
-                           wording_advice(cli->arena, &remedies)));
+        say(l, report_refusal(plan, refusal));
+        advice_for_refusal(cli, &remedies, plan, refusal);
+        advise(l, &remedies, (char *[]){(char *)name, NULL});
         l->incomplete = true;
     }
 }
 
 void links_for_linker(struct links *l)
 {
-    struct catalog *catalog = &l->cli->machine->catalog;
-    struct vec stems = catalog_stems(catalog);
+    table_each(library, table_libraries) {
+        const struct libname *name = catalog_compose(l->cli->machine, library->stem, "");
 
-    vec_each(const char, stem, &stems) {
-        const struct libname *name = catalog_compose(catalog, stem, "");
-
-        if (catalog_is_link_name(name) &&
-            !builtin_flag(l->cli->arena, name->library->section, "internal"))
+        if (catalog_is_link_name(name) && !library->internal)
             add_link_name(l, name->full);
     }
 }

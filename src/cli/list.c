@@ -2,7 +2,7 @@
 #include "cli/context.h"
 #include "cli/output.h"
 #include "search/driver.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 #include "search/loader.h"
 #include "search/provenance.h"
 
@@ -19,9 +19,9 @@ static void add_aliases(struct cli *cli, const struct process *process,
                         const struct library *library, struct vec *rows)
 {
     struct machine *machine = cli->machine;
-    struct vec sonames = catalog_sonames(&machine->catalog, library, ALL_GENERATIONS);
+    struct vec sonames = catalog_sonames(machine, library, ALL_GENERATIONS);
 
-    vec_add(cli->arena, &sonames, catalog_compose(&machine->catalog, library->stem, "")->full);
+    vec_add(cli->arena, &sonames, catalog_compose(machine, library->stem, "")->full);
     vec_each(const char, soname, &sonames) {
         struct object *found = loader_find(machine, process, &process->variable_dirs, true, soname);
 
@@ -33,7 +33,7 @@ static void add_aliases(struct cli *cli, const struct process *process,
         vec_push(cli->arena, rows,
                  arena_make(cli->arena, struct row,
                             arena_make(cli->arena, struct copy, found,
-                                       catalog_name(&machine->catalog, soname), TIER_LOADER),
+                                       catalog_name(machine, soname), TIER_LOADER),
                             "", flaw, .taken = true, .target = object_real_path(found)));
     }
 }
@@ -41,14 +41,16 @@ static void add_aliases(struct cli *cli, const struct process *process,
 static struct vec find_rows(struct cli *cli, const struct process *process)
 {
     struct machine *machine = cli->machine;
-    struct vec stems = catalog_stems(&machine->catalog), rows = {0};
+    struct vec stems = {0}, rows = {0};
 
+    table_each(library, table_libraries)
+        vec_push(cli->arena, &stems, library->stem);
     vec_sort(&stems);
     vec_each(const char, stem, &stems) {
         struct copies copies = {
             .machine = machine,
             .process = process,
-            .query = {.name = catalog_compose(&machine->catalog, stem, ""), .any_version = true},
+            .query = {.name = catalog_compose(machine, stem, ""), .any_version = true},
         };
 
         add_aliases(cli, process, copies.query.name->library, &rows);
@@ -59,7 +61,7 @@ static struct vec find_rows(struct cli *cli, const struct process *process)
             vec_push(cli->arena, &rows,
                      arena_make(cli->arena, struct row, copy,
                                 provenance_version(machine, copy->object),
-                                flaw_find(machine, process, copy),
+                                judge_candidate(machine, process, copy),
                                 provenance_generation(machine, copy->object),
                                 taken && taken->elf == copy->object->elf));
         }

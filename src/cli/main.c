@@ -121,8 +121,8 @@ static void invoke(void *context)
     struct invocation *invocation = context;
     struct cli *cli = &invocation->cli;
 
-    machine_init(cli->machine, arena_make(cli->arena, struct arena, .parent = cli->arena));
-    cli->machine->packages = arena_make(cli->arena, struct packages, .fs.arena = cli->arena);
+    machine_init(cli->machine, arena_make(cli->arena, struct arena, .parent = cli->arena),
+                 packages_new(cli->arena));
     invocation->status = dispatch(&invocation->cli, invocation->argc, invocation->argv);
 }
 

@@ -15,7 +15,7 @@ static const char *library_in(struct cli *cli, const char *word)
     while (length && name[length - 1] == '.')
         name[--length] = '\0';
 
-    const struct libname *parts = catalog_name(&cli->machine->catalog, name);
+    const struct libname *parts = catalog_name(cli->machine, name);
 
     if (streq(parts->stem, parts->full))
         return NULL;
@@ -66,7 +66,7 @@ const char *pasted_name(struct cli *cli, const char *text)
         if (*name == '/' && strstr(text, "undefined symbol") && machine_object(cli->machine, name))
             return name;
     vec_each(const char, name, &all)
-        if (catalog_name(&cli->machine->catalog, name)->library)
+        if (catalog_name(cli->machine, name)->library)
             return *name == '/' ? path_base(name) : name;
     return all.n ? all.at[0] : NULL;
 }

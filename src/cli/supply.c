@@ -103,7 +103,7 @@ static void expose(struct cli *cli, const struct plan *plan)
 
             struct entry *empty = entry_link(cli, path_join(arena, "others", name), NULL);
 
-            empty->alias = alias_write(arena, &(struct alias){.soname = name});
+            empty->bytes = alias_write(arena, &(struct alias){.soname = name});
             vec_push(arena, &entries, empty);
             vec_push(arena, &preloads, name);
         }

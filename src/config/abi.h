@@ -3,13 +3,6 @@
 
 #include "config/catalog.h"
 
-enum abi_policy {
-    ABI_UNKNOWN,
-    ABI_SUBSTITUTE,
-    ABI_OPT_IN,
-    ABI_NEVER,
-};
-
 struct abi_pair {
     enum abi_policy policy;
     const char *reason; /* for ABI_OPT_IN and ABI_NEVER */
@@ -22,7 +15,7 @@ struct abi_pair {
  * For a pair that the table does not list, the policy is ABI_UNKNOWN, but what differs between any
  * two majors from the one to the other (in either direction) still counts as changed, or as never.
  */
-const struct abi_pair *abi_find(struct catalog *catalog, const struct libname *requested,
+const struct abi_pair *abi_find(struct machine *machine, const struct libname *requested,
                                 const struct libname *substitute);
 
 /* The step from one soname of a library to the next, and the side of it that a caller is on. */
@@ -35,4 +28,4 @@ struct abi_boundary {
  * The boundaries (struct abi_boundary) of which the keys of `functions` show a side: they include
  * functions that were removed there, or ones that were added, and not both.
  */
-struct vec abi_boundaries(struct catalog *catalog, const struct map *functions);
+struct vec abi_boundaries(struct machine *machine, const struct map *functions);

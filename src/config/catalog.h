@@ -1,7 +1,8 @@
 /* The libraries of conf/catalog.ini, which explains the fields, and the names that they go by. */
 #pragma once
 
-#include "config/builtin.h"
+#include "config/tables.h"
+#include "search/machine.h"
 
 /* A set of CUDA generations has this bit for each. Bit 0 is for releases that have none. */
 static inline uint64_t generation_bit(unsigned generation)
@@ -17,22 +18,21 @@ static inline unsigned generation_only(uint64_t set)
     return set && !(set & (set - 1)) ? (unsigned)__builtin_ctzll(set) : 0;
 }
 
-struct release {
-    const struct library *library;
-    const char *version; /* a pattern for what follows ".so." in the soname; "" for nothing */
-    unsigned generation; /* 0 if it has none */
-    const char *pip;     /* NULL if there is no package for this architecture */
-    const char *conda;
-};
+/* Runs the next statement with `release` pointing to each of a library's, the oldest first. */
+#define release_each(release, library)                                                             \
+    for (const struct release *release = /* NOLINT(bugprone-macro-parentheses) */                  \
+         table_releases + (library)->first_release;                                                \
+         (release) < table_releases + (library)->first_release + (library)->release_count;         \
+         (release)++)
 
-struct library {
-    const char *stem;
-    const char *family;
-    bool mixes, driver, addon;
-    struct vec exports, symbols, wheel_dirs;
-    struct vec releases;           /* struct release */
-    const struct builtin *section; /* for the keys that are rarely wanted */
-};
+static inline const struct library *release_library(const struct release *release)
+{
+    return &table_libraries[release->library];
+}
+
+/* The driver's main library, and the CUDA runtime. */
+#define catalog_driver() (&table_libraries[catalog_driver_index])
+#define catalog_runtime() (&table_libraries[catalog_runtime_index])
 
 /* A file name or soname, taken apart. */
 struct libname {
@@ -45,23 +45,21 @@ struct libname {
     const struct library *library; /* NULL if the catalog does not know it */
 };
 
-struct catalog {
-    struct arena *arena;
+/* What an object calls itself: its soname, or for want of one its file's name. */
+const struct libname *object_name(struct machine *machine, struct object *object);
 
-    /* Private. */
-    struct map names, libraries, wheels;
-    struct vec sections, all;
-};
+/* The same, but for an alias the name of the library behind it. */
+const struct libname *object_real_name(struct machine *machine, struct object *object);
 
 /* Takes apart the last component of `name`. */
-const struct libname *catalog_name(struct catalog *catalog, const char *name);
+const struct libname *catalog_name(struct machine *machine, const char *name);
 
 /* The name "STEM.so.VERSION". */
-const struct libname *catalog_compose(struct catalog *catalog, const char *stem,
+const struct libname *catalog_compose(struct machine *machine, const char *stem,
                                       const char *version);
 
 /* The known soname or ".so" name with which a string found in a binary begins, or NULL. */
-const struct libname *catalog_mentioned(struct catalog *catalog, const char *text);
+const struct libname *catalog_mentioned(struct machine *machine, const char *text);
 
 /* Whether `name` asks for one file (libcublas.so.12.4.5.8), rather than for a soname. */
 bool catalog_is_file_name(const struct libname *name);
@@ -73,35 +71,34 @@ bool catalog_is_link_name(const struct libname *name);
 bool catalog_related(const struct libname *a, const struct libname *b);
 
 /* The releases that have this soname: one per generation. */
-struct vec catalog_releases(struct catalog *catalog, const struct libname *name);
+struct vec catalog_releases(struct machine *machine, const struct libname *name);
+
+/* The same, but for a ".so" link's name all of the library's. */
+struct vec catalog_releases_or_all(struct machine *machine, const struct libname *name);
 
 /* The generation that this soname implies, or 0. */
-unsigned catalog_generation(struct catalog *catalog, const struct libname *name);
+unsigned catalog_generation(struct machine *machine, const struct libname *name);
 
 /* The set of generations that have this soname. */
-uint64_t catalog_generations(struct catalog *catalog, const struct libname *name);
+uint64_t catalog_generations(struct machine *machine, const struct libname *name);
 
 /* The library's sonames in a set of generations, oldest first. */
-struct vec catalog_sonames(struct catalog *catalog, const struct library *library,
+struct vec catalog_sonames(struct machine *machine, const struct library *library,
                            uint64_t generations);
 
 /* Whether `name` is a known library's, with a major above those of all its releases. */
 bool catalog_is_future(const struct libname *name);
 
-/* The stems of the libraries that this soname opens by itself. `key` is "parts" or "extras". */
-struct vec catalog_parts(struct catalog *catalog, const struct libname *name, const char *key);
-
-/* The stem of every library. */
-struct vec catalog_stems(struct catalog *catalog);
-
-/* Every struct library. */
-const struct vec *catalog_libraries(struct catalog *catalog);
-
-/* The library whose `role` is "driver" or "runtime". */
-const struct library *catalog_role(struct catalog *catalog, const char *role);
+/* The stems that a library's `parts` or `extras` list for this soname. */
+struct vec catalog_parts(struct machine *machine, const struct libname *name, table_offset list);
 
 /* The package's name in a release's pip requirement or first conda specification. */
 const char *catalog_package(struct arena *arena, const char *requirement);
 
 /* The releases (struct release) that come in the pip package of that normalised name. */
-const struct vec *catalog_wheel(struct catalog *catalog, const char *package);
+struct vec catalog_wheel(struct machine *machine, const char *package);
+
+/* What conf/packages.ini says of a normalised package name, which may be NULL. */
+const struct traits *catalog_traits(const char *package);
+
+#define package_traits(package) catalog_traits((package) ? (package)->name : NULL)

@@ -84,6 +84,12 @@ bool elf_loaded_needs(uintptr_t bias, const Elf64_Dyn *dynamic, bool (*test)(con
 /* Whether such an object imports `name`. Allocates nothing. */
 bool elf_loaded_imports(uintptr_t bias, const Elf64_Dyn *dynamic, const char *name);
 
+/* Its RUNPATH, else its RPATH, else NULL. */
+static inline const char *elf_search_path(const struct elf *elf)
+{
+    return elf->runpath ? elf->runpath : elf->rpath;
+}
+
 /* What is wrong with the file, to follow "is"; NULL for ELF_OK. */
 const char *elf_status_text(enum elf_status status);
 

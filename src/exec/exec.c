@@ -16,6 +16,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/fs.h"
 #include "base/libc.h"
 #include "base/text.h"
 #include "exec/ask.h"
@@ -103,8 +104,8 @@ static int pass_on(const struct start *s, char *const *envp)
 
 static struct reply plan(const struct start *s)
 {
-    char *buffer = alloca(s->searches ? screen_which_size(s->file) : 1);
-    const char *path = s->searches ? screen_which(s->file, buffer) : s->file;
+    char *buffer = alloca(s->searches ? fs_which_size(s->file) : 1);
+    const char *path = s->searches ? fs_which(s->file, buffer) : s->file;
     /* What an earlier executable was given must be taken back, even from a plain one. */
     bool inherits = ask_count(s->envp, EXEC_SUPPLIED_VARIABLE "=");
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "config/builtin.h"
+#include "config/tables.h"
 #include "elf/elf.h"
 #include "elf/script.h"
 
@@ -16,12 +16,10 @@ struct screen {
     bool always, wanted;
 };
 
-static bool needs_only_plain(struct arena *arena, const struct elf *elf)
+static bool needs_only_plain(const struct elf *elf)
 {
-    struct vec plain = builtin_list(arena, builtin_section(arena, builtin_places, "plain"), "list");
-
     vec_each(const char, name, &elf->needed)
-        if (!text_matches_any(&plain, name))
+        if (!list_matches(places_plain, name))
             return false;
     return true;
 }
@@ -34,7 +32,7 @@ static void inspect(void *context)
     const char *path = script_executable(&screen->arena, screen->path, &elf, &status);
 
     screen->wanted = path && !(status.st_mode & (S_ISUID | S_ISGID)) &&
-                     (screen->always || !needs_only_plain(&screen->arena, &elf));
+                     (screen->always || !needs_only_plain(&elf));
 }
 
 bool screen_wants_plan(const char *path, bool always)
@@ -52,37 +50,4 @@ bool screen_wants_plan(const char *path, bool always)
     arena_unmap(&screen.arena);
     munmap(memory, SIZE);
     return screen.wanted;
-}
-
-static const char *search_path(void)
-{
-    const char *variable = getenv("PATH");
-
-    return variable ? variable : "/bin:/usr/bin";
-}
-
-size_t screen_which_size(const char *file)
-{
-    size_t size = strlen(search_path()) + strlen(file) + sizeof("./");
-
-    return size < PATH_MAX ? size : PATH_MAX;
-}
-
-const char *screen_which(const char *file, char *buffer)
-{
-    const char *dir = search_path();
-    struct stat status;
-
-    if (strchr(file, '/'))
-        return file;
-    for (const char *end = dir; *end; dir = end + 1) {
-        size_t length = (size_t)((end = strchrnul(dir, ':')) - dir);
-
-        if (length + strlen(file) + sizeof("./") > PATH_MAX)
-            continue;
-        stpcpy(stpcpy(mempcpy(buffer, dir, length), length ? "/" : "./"), file);
-        if (access(buffer, X_OK) == 0 && stat(buffer, &status) == 0 && S_ISREG(status.st_mode))
-            return buffer;
-    }
-    return NULL;
 }

@@ -9,9 +9,3 @@
  * glibc's that heeds the loader's variables; and, unless `always`, as one that could need CUDA.
  */
 bool screen_wants_plan(const char *path, bool always);
-
-/* The size of the buffer that screen_which needs. */
-size_t screen_which_size(const char *file);
-
-/* The file that execvp would run: `file` itself, or a path in `buffer`; NULL if there is none. */
-const char *screen_which(const char *file, char *buffer);

@@ -19,8 +19,7 @@ struct asker asker_of(const struct situation *s, const struct edge *edge)
     struct object *needer = edge_needer(s, edge);
     struct asker asker = {.name = programs->n ? path_base(programs->at[programs->n - 1]) : NULL};
 
-    if (needer && (edge->from || !text_matches_any(machine_places(s->machine, "bridge"),
-                                                   path_base(needer->path))))
+    if (needer && (edge->from || !list_matches(places_bridge, path_base(needer->path))))
         return (struct asker){needer, NULL, needer->path, path_base(needer->path)};
     if (!script || !script->files.n)
         return asker;
@@ -105,17 +104,16 @@ const struct mentions *asker_mentions(const struct situation *s, const struct as
 struct vec asker_sonames(const struct situation *s, const struct asker *asker,
                          const struct library *library)
 {
-    struct catalog *catalog = &s->machine->catalog;
     struct vec names = {0}, sonames = {0};
 
     if (asker->object)
         vec_extend(s->arena, &names, &asker->object->elf->needed);
     vec_extend(s->arena, &names, &asker_mentions(s, asker)->names);
     vec_each(const char, text, &names) {
-        const struct libname *name = catalog_name(catalog, text);
+        const struct libname *name = catalog_name(s->machine, text);
 
         if (name->library == library && *name->version &&
-            (catalog_releases(catalog, name).n || catalog_is_future(name)))
+            (catalog_releases(s->machine, name).n || catalog_is_future(name)))
             vec_add(s->arena, &sonames, name->soname);
     }
     return sonames;

@@ -5,7 +5,7 @@
 #include "plan/report.h"
 #include "plan/shortlist.h"
 #include "plan/siblings.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 #include "search/loader.h"
 
 enum {
@@ -20,9 +20,9 @@ static const char *forbidden(struct planner *p, const struct step *step)
         return NULL;
     if (step->pair->policy == ABI_NEVER)
         return text_format(p->arena, "incompatible ABI (%s)", step->pair->reason);
-    return step->rung == RUNG_NEWER_MAJOR
-               ? flaw_too_new(p->machine, p->s->process, step->target, EVERY_GPU)
-               : NULL;
+    if (step->rung != RUNG_NEWER_MAJOR)
+        return NULL;
+    return judge_copy(p->machine, p->s->process, step->target, EVERY_GPU).text;
 }
 
 /* Why crossing takes a rule, or NULL. */
@@ -81,20 +81,19 @@ static void add_guards(struct planner *p, struct step *step, const struct abi_pa
 /* dlsym on a library's handle also searches what it needs, such as its siblings. */
 static void guard_siblings(struct planner *p, struct step *step)
 {
-    struct catalog *catalog = &p->machine->catalog;
-
     vec_each(const char, needed, &step->target->elf->needed) {
-        const struct libname *sibling = catalog_name(catalog, needed);
+        const struct libname *sibling = catalog_name(p->machine, needed);
 
-        if (!catalog_related(step->soname, catalog_name(catalog, sibling->soname)))
+        if (!catalog_related(step->soname, catalog_name(p->machine, sibling->soname)))
             continue;
 
-        const struct libname *old = catalog_compose(catalog, sibling->stem, step->soname->version);
+        const struct libname *old =
+            catalog_compose(p->machine, sibling->stem, step->soname->version);
         const struct edge *edge = map_get(&p->closure->resolved, needed);
         const struct object *provider =
             edge ? edge->to->object : loader_loaded(p->s->process, needed, false);
 
-        add_guards(p, step, abi_find(catalog, old, sibling), provider ? provider->elf : NULL);
+        add_guards(p, step, abi_find(p->machine, old, sibling), provider ? provider->elf : NULL);
     }
 }
 
@@ -178,7 +177,7 @@ static struct step *make_step(struct planner *p, const struct need *need, const 
     step->problem = need->refusal.problem;
     step->asker = need->refusal.asker.name;
     step->rung = rung;
-    step->pair = crosses ? abi_find(&p->machine->catalog, need->name, copy->name) : NULL;
+    step->pair = crosses ? abi_find(p->machine, need->name, copy->name) : NULL;
     step->basis =
         rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis;
     step->passed_over = need->passed_over;
@@ -192,9 +191,12 @@ static const char *excluded(struct planner *p, const struct need *need, struct o
     const char *soname = target->elf->soname;
     struct object *twin =
         soname && !target->loaded ? loader_loaded(p->s->process, soname, false) : NULL;
-    const char *reason = flaw_lacking(p->arena, target, config_list(need->rule, KEY_REQUIRE));
+    const char *reason = problems_too_old(p, need->rule, target, false);
 
-    if (reason || (reason = problems_too_old(p, need->rule, target, false)))
+    vec_each(const char, symbol, config_list(need->rule, KEY_REQUIRE))
+        if (!elf_find(target->elf, symbol, NULL))
+            return text_format(p->arena, "lacks %s", symbol);
+    if (reason)
         return reason;
     if (twin && !fs_same(p->arena, object_real_path(twin), target->path))
         return text_format(p->arena, "another copy is loaded: %s", object_real_path(twin));
@@ -213,7 +215,7 @@ static const char *displaces_framework(struct planner *p, const struct step *ste
         if (!names[i] || !framework_is_displaced(p, names[i], step->target))
             continue;
 
-        struct framework_copy own = framework_copy(p, catalog_name(&p->machine->catalog, names[i]));
+        struct framework_copy own = framework_copy(p, catalog_name(p->machine, names[i]));
 
         return text_format(p->arena, "%s needs its own copy, %s",
                            report_host(p->machine, own.framework), object_real_path(own.file));
@@ -225,7 +227,7 @@ static const char *displaces_framework(struct planner *p, const struct step *ste
 static struct step *vet(struct planner *p, struct need *need, const struct copy *copy,
                         enum rung rung)
 {
-    const char *reason = flaw_find(p->machine, p->s->process, copy);
+    const char *reason = judge_candidate(p->machine, p->s->process, copy);
 
     /* Without a kernel driver it would only make the program believe in a GPU. */
     if (copy->tier == TIER_COMPAT && !driver_kernel(p->machine)) {

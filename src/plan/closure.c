@@ -28,7 +28,7 @@ struct object *edge_needer(const struct situation *s, const struct edge *edge)
 bool edge_joins_siblings(const struct situation *s, const struct edge *edge)
 {
     struct object *needer = edge_needer(s, edge);
-    const struct libname *name = catalog_name(&s->machine->catalog, edge->name);
+    const struct libname *name = catalog_name(s->machine, edge->name);
 
     /* What a wheel's private copy links is private too, but what it opens is not. */
     return needer && name->library &&
@@ -132,9 +132,8 @@ static struct object *executables_copy(struct builder *b, const struct edge *edg
 
     if (!b->steps->n || !edge->from || !executable || s->request->starts ||
         !loader_own_dirs(s->machine, s->process, executable)->n ||
-        catalog_name(&s->machine->catalog, edge->name)->library ||
-        vec_has(&b->too_old, edge->name) || vec_has(edge->from->object->own_dirs, dir) ||
-        vec_has(&edge->from->inherited, dir))
+        catalog_name(s->machine, edge->name)->library || vec_has(&b->too_old, edge->name) ||
+        vec_has(edge->from->object->own_dirs, dir) || vec_has(&edge->from->inherited, dir))
         return NULL;
 
     struct vec dirs = loader_dirs_for(s->machine, s->process, executable, NULL);
@@ -241,8 +240,8 @@ static const char *part_name(struct builder *b, struct object *object, const cha
     struct machine *machine = b->s->machine;
     const char *major =
         text_format(machine->arena, "%u", version_major(object_name(machine, object)->version));
-    const struct libname *best = catalog_compose(&machine->catalog, stem, major);
-    struct vec releases = catalog_releases(&machine->catalog, best), paths = {0};
+    const struct libname *best = catalog_compose(machine, stem, major);
+    struct vec releases = catalog_releases(machine, best), paths = {0};
 
     if (releases.n)
         return best->full;
@@ -279,17 +278,25 @@ static void expand(struct builder *b, struct node *node)
         return;
 
     const struct libname *whole = object_name(machine, node->object);
-    struct vec parts = catalog_parts(&machine->catalog, whole, "parts");
+
+    if (!whole->library)
+        return;
+
+    struct vec parts = catalog_parts(machine, whole, whole->library->parts);
+    struct vec extras = catalog_parts(machine, whole, whole->library->extras);
 
     vec_each(const char, stem, &parts)
         add_edge(b, node, part_name(b, node->object, stem))->part = true;
     if (b->s->request->strictness != REPORT_EVERYTHING)
         return;
-    parts = catalog_parts(&machine->catalog, whole, "extras");
-    vec_each(const char, stem, &parts) {
+    vec_each(const char, stem, &extras) {
         const char *name = part_name(b, node->object, stem);
+        struct object *found = edge_search(b->s, &(struct edge){.from = node, .name = name});
 
-        if (edge_search(b->s, &(struct edge){.from = node, .name = name}))
+        /* Only some releases open an occasional part. Its strings tell, but are dear to read. */
+        if (found && (!catalog_name(machine, name)->library->occasional ||
+                      provenance_shared(machine, node->object, found) ||
+                      mentions_text(machine, node->object, stem)))
             add_edge(b, node, name)->part = true;
     }
 }
@@ -394,9 +401,17 @@ struct vec closure_scope(const struct situation *s, const struct closure *closur
 
 bool closure_is_unsure(const struct situation *s, const struct closure *closure)
 {
-    vec_each(const struct edge, edge, &closure->edges)
-        if (!(edge->to && edge->to->object->loaded) && !strchr(edge->name, '/') &&
-            loader_unsure(s->machine, edge_dirs(s, edge), edge->name))
+    vec_each(const struct edge, edge, &closure->edges) {
+        if (edge->to && edge->to->object->loaded)
+            continue;
+
+        const struct elf *needer = edge->from ? edge->from->object->elf : NULL;
+        const char *own_path = needer ? elf_search_path(needer) : NULL;
+
+        if (strstr(edge->name, "PLATFORM") || (own_path && strstr(own_path, "PLATFORM")) ||
+            (!strchr(edge->name, '/') &&
+             loader_variant_in(s->machine, edge_dirs(s, edge), edge->name)))
             return true;
+    }
     return false;
 }

@@ -1,7 +1,6 @@
 #include "plan/evidence.h"
 
 #include "base/text.h"
-#include "config/hosts.h"
 #include "plan/extension.h"
 #include "search/environment.h"
 #include "search/loader.h"
@@ -10,7 +9,7 @@
 
 static struct vec all_sonames(const struct situation *s, const struct library *library)
 {
-    return catalog_sonames(&s->machine->catalog, library, ALL_GENERATIONS);
+    return catalog_sonames(s->machine, library, ALL_GENERATIONS);
 }
 
 struct vec evidence_loadable(const struct situation *s, const struct library *library)
@@ -27,7 +26,8 @@ struct vec evidence_loadable(const struct situation *s, const struct library *li
 
 struct vec evidence_selected(const struct situation *s, const struct library *library)
 {
-    struct vec dirs = places_selected(s->machine), sonames = all_sonames(s, library), found = {0};
+    struct vec dirs = places_of_selected_toolkit(s->machine), sonames = all_sonames(s, library),
+               found = {0};
 
     vec_each(const char, dir, &dirs)
         if (machine_has(s->machine, dir))
@@ -43,7 +43,7 @@ static struct vec of_library(const struct situation *s, const struct vec *names,
     struct vec sonames = {0};
 
     vec_each(const char, text, names) {
-        const struct libname *name = catalog_name(&s->machine->catalog, text);
+        const struct libname *name = catalog_name(s->machine, text);
 
         if (name->library == library && *name->version)
             vec_add(s->arena, &sonames, name->soname);
@@ -83,7 +83,7 @@ static struct evidence by_links(const struct situation *s, const struct edge *ed
 static uint64_t generations_beside(const struct situation *s, const struct libname *name,
                                    bool up_to)
 {
-    uint64_t own = catalog_generations(&s->machine->catalog, name);
+    uint64_t own = catalog_generations(s->machine, name);
 
     if (!own)
         return ALL_GENERATIONS;
@@ -94,8 +94,7 @@ static uint64_t generations_beside(const struct situation *s, const struct libna
 static struct evidence by_functions(const struct situation *s, const struct asker *asker,
                                     const struct library *library)
 {
-    struct catalog *catalog = &s->machine->catalog;
-    struct vec boundaries = abi_boundaries(catalog, &asker_mentions(s, asker)->functions);
+    struct vec boundaries = abi_boundaries(s->machine, &asker_mentions(s, asker)->functions);
     struct vec sonames = all_sonames(s, library), fitting = {0};
     uint64_t generations = ALL_GENERATIONS;
 
@@ -103,8 +102,8 @@ static struct evidence by_functions(const struct situation *s, const struct aske
         generations &= generations_beside(s, boundary->before ? boundary->older : boundary->newer,
                                           boundary->before);
     vec_each(const char, soname, &sonames) {
-        const struct libname *name = catalog_name(catalog, soname);
-        bool fits = !generations || (catalog_generations(catalog, name) & generations);
+        const struct libname *name = catalog_name(s->machine, soname);
+        bool fits = !generations || (catalog_generations(s->machine, name) & generations);
 
         vec_each(const struct abi_boundary, boundary, &boundaries)
             if (boundary->older->library == library)
@@ -140,24 +139,22 @@ static struct evidence by_host(const struct situation *s, struct object *host,
 
 static struct object *loaded_host(const struct situation *s)
 {
-    const struct vec *hosts = machine_hosts(s->machine);
     struct object *found = NULL;
 
-    vec_each(const struct host, host, hosts)
-        if (!found && host->links.n)
+    table_each(host, table_hosts)
+        if (!found && host->links)
             found = extension_host_among(host, &s->process->loaded);
     return found;
 }
 
 static struct object *installed_host(const struct situation *s)
 {
-    const struct vec *hosts = machine_hosts(s->machine);
     struct vec sites = environment_path(s->machine, s->process);
     struct object *found = NULL;
 
     vec_each(const struct site, site, &sites)
-        vec_each(const struct host, host, hosts)
-            if (!found && host->links.n)
+        table_each(host, table_hosts)
+            if (!found && host->links)
                 found = extension_host_in(s->machine, host, site->path);
     return found;
 }
@@ -248,8 +245,7 @@ unsigned evidence_generation(const struct situation *s, const struct edge *edge,
 
         /* A toolkit's generation shows in its runtime. */
         if (sign == SIGN_TOOLKIT) {
-            struct vec runtimes =
-                by_toolkit(s, catalog_role(&s->machine->catalog, "runtime")).sonames;
+            struct vec runtimes = by_toolkit(s, catalog_runtime()).sonames;
 
             shown = provenance_of_sonames(s->machine, &runtimes);
         }

@@ -5,7 +5,7 @@
 
 struct object *extension_host_among(const struct host *host, const struct vec *objects)
 {
-    vec_each(const char, library, &host->libraries)
+    list_each(library, table_text(host->libraries))
         vec_each(struct object, object, objects)
             if (streq(path_base(object->path), path_base(library)))
                 return object;
@@ -17,19 +17,17 @@ struct object *extension_host_in(struct machine *machine, const struct host *hos
     struct object *found = NULL;
 
     if (machine_has(machine, path_join(machine->arena, site, host->name)))
-        vec_each(const char, library, &host->libraries)
+        list_each(library, table_text(host->libraries))
             if (!found)
                 found = machine_sound_object(machine, path_join(machine->arena, site, library));
     return found;
 }
 
-const struct host *extension_of(struct machine *machine, const struct object *object)
+const struct host *extension_of(const struct object *object)
 {
-    const struct vec *hosts = machine_hosts(machine);
-
-    vec_each(const struct host, host, hosts)
+    table_each(host, table_hosts)
         vec_each(const char, needed, &object->elf->needed)
-            if (text_matches_any(&host->links, needed))
+            if (list_matches(table_text(host->links), needed))
                 return host;
     return NULL;
 }
@@ -39,12 +37,28 @@ bool extension_host_falls_back(const struct situation *s)
     if (!strchr(s->request->name, '/'))
         return false;
 
-    const struct vec *hosts = machine_hosts(s->machine);
-
-    vec_each(const struct host, host, hosts)
-        if (host->first && text_ends(s->request->name, host->first))
+    table_each(host, table_hosts)
+        if (host->first && text_ends(s->request->name, table_text(host->first)))
             return true;
     return false;
+}
+
+bool extension_links_host(const char *needed)
+{
+    table_each(host, table_hosts)
+        if (list_matches(table_text(host->links), needed))
+            return true;
+    return false;
+}
+
+static bool same_layout(struct arena *arena, const char *name, unsigned a, unsigned b)
+{
+    const char *older = text_format(arena, "%s %u", name, a < b ? a : b);
+
+    table_each(needs, table_generations)
+        if (needs->generation == (a < b ? b : a) && list_matches(table_text(needs->layouts), older))
+            return true;
+    return a == b;
 }
 
 static bool imports_getter(struct machine *machine, struct object *extension,
@@ -53,7 +67,7 @@ static bool imports_getter(struct machine *machine, struct object *extension,
     const struct vec *imports = object_imports(machine, extension);
 
     vec_each(const struct elf_symbol, import, imports)
-        if (text_matches_any(&getter->functions, import->name))
+        if (list_matches(table_text(getter->functions), import->name))
             return true;
     return false;
 }
@@ -62,23 +76,21 @@ static bool imports_getter(struct machine *machine, struct object *extension,
 static const struct libname *own_soname(const struct situation *s, struct object *host,
                                         const struct library *library)
 {
-    struct catalog *catalog = &s->machine->catalog;
-
     vec_each(const char, needed, &host->elf->needed)
-        if (catalog_name(catalog, needed)->library == library)
-            return catalog_name(catalog, needed);
+        if (catalog_name(s->machine, needed)->library == library)
+            return catalog_name(s->machine, needed);
 
     unsigned generation = provenance_built_for(s->machine, host);
-    struct vec sonames = catalog_sonames(catalog, library, generation_bit(generation));
+    struct vec sonames = catalog_sonames(s->machine, library, generation_bit(generation));
 
-    return generation && sonames.n == 1 ? catalog_name(catalog, sonames.at[0]) : NULL;
+    return generation && sonames.n == 1 ? catalog_name(s->machine, sonames.at[0]) : NULL;
 }
 
 /* A handle is good throughout its family: cuBLASLt takes cuBLAS's. */
 static bool takes_handle(const struct situation *s, const struct getter *getter,
                          const struct libname *name)
 {
-    const struct libname *source = catalog_compose(&s->machine->catalog, getter->thing, "");
+    const struct libname *source = catalog_compose(s->machine, table_text(getter->thing), "");
 
     return source->library == name->library ||
            (!name->library->mixes && catalog_related(name, source));
@@ -92,17 +104,17 @@ struct binding extension_binding(const struct situation *s, const struct closure
     if (!extension || !name->library || object_name(s->machine, extension)->library)
         return none;
 
-    const struct vec *hosts = machine_hosts(s->machine);
     struct vec objects = closure_objects(s, closure);
 
-    vec_each(const struct host, host, hosts) {
+    table_each(host, table_hosts) {
         struct object *library = extension_host_among(host, &objects);
         const struct libname *own = library ? own_soname(s, library, name->library) : NULL;
 
         if (!own)
             continue;
-        vec_each(const struct getter, getter, &host->handles)
-            if (takes_handle(s, getter, name) && imports_getter(s->machine, extension, getter))
+        table_each(getter, table_getters)
+            if (&table_hosts[getter->host] == host && !getter->is_struct &&
+                takes_handle(s, getter, name) && imports_getter(s->machine, extension, getter))
                 return (struct binding){library, own};
     }
     return none;
@@ -112,30 +124,28 @@ bool extension_misreads(const struct situation *s, const struct closure *closure
                         const struct edge *edge, struct problem *problem)
 {
     struct object *extension = edge->to->object;
-    const struct vec *hosts = machine_hosts(s->machine);
     struct vec objects = closure_objects(s, closure);
 
-    vec_each(const struct host, host, hosts) {
-        struct object *library = extension_host_among(host, &objects);
+    table_each(getter, table_getters) {
+        struct object *library =
+            getter->is_struct ? extension_host_among(&table_hosts[getter->host], &objects) : NULL;
 
-        if (!library || library->elf == extension->elf)
+        if (!library || library->elf == extension->elf ||
+            !imports_getter(s->machine, extension, getter))
             continue;
-        vec_each(const struct getter, getter, &host->structs) {
-            if (!imports_getter(s->machine, extension, getter))
-                continue;
 
-            unsigned own = provenance_built_for(s->machine, extension);
-            unsigned hosts_own = provenance_built_for(s->machine, library);
+        const char *thing = table_text(getter->thing);
+        unsigned own = provenance_built_for(s->machine, extension);
+        unsigned hosts_own = provenance_built_for(s->machine, library);
 
-            if (!own || !hosts_own || hosts_same_layout(s->arena, getter->thing, own, hosts_own))
-                continue;
-            *problem = (struct problem){
-                PROBLEM_HOST_STRUCT, edge, extension,
-                text_format(s->arena, "is built for CUDA %u, and would misread the %s that it gets",
-                            own, getter->thing),
-                .host = library};
-            return true;
-        }
+        if (!own || !hosts_own || same_layout(s->arena, thing, own, hosts_own))
+            continue;
+        *problem = (struct problem){
+            PROBLEM_HOST_STRUCT, edge, extension,
+            text_format(s->arena, "is built for CUDA %u, and would misread the %s that it gets",
+                        own, thing),
+            .host = library};
+        return true;
     }
     return false;
 }

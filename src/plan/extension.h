@@ -1,7 +1,6 @@
 /* Extensions: modules to which a host, such as PyTorch, hands CUDA objects. */
 #pragma once
 
-#include "config/hosts.h"
 #include "plan/closure.h"
 
 /* The host's CUDA library among a list of struct object, or in a site-packages; else NULL. */
@@ -10,7 +9,10 @@ struct object *extension_host_in(struct machine *machine, const struct host *hos
                                  const char *site);
 
 /* The host to which `object` is linked, or NULL. A host's own libraries are linked to it too. */
-const struct host *extension_of(struct machine *machine, const struct object *object);
+const struct host *extension_of(const struct object *object);
+
+/* Whether an object that needs this name is linked to a host. */
+bool extension_links_host(const char *needed);
 
 /* Whether the request is a host's first, upon whose failure it would load its wheels itself. */
 bool extension_host_falls_back(const struct situation *s);

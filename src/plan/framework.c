@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "plan/extension.h"
 #include "search/environment.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 #include "search/loader.h"
 #include "search/provenance.h"
 
@@ -32,7 +32,7 @@ static const struct vec *frameworks(struct planner *p)
     struct vec *found = arena_new(p->arena, struct vec);
     struct vec sites = environment_path(p->machine, p->s->process);
 
-    vec_each(const struct host, host, machine_hosts(p->machine)) {
+    table_each(host, table_hosts) {
         struct installed framework = {host, extension_host_among(host, &p->s->process->loaded)};
 
         vec_each(const struct site, site, &sites)
@@ -67,14 +67,15 @@ static struct object *opened_by_path(struct planner *p, const struct installed *
 {
     const char *site = environment_site_of(p->arena, found->path);
 
-    if (!site || !framework->host->first || !name->library->wheel_dirs.n)
+    if (!site || !framework->host->first || !name->library->wheel_dirs)
         return NULL;
 
-    const char *dir = path_join(p->arena, site, name->library->wheel_dirs.at[0]);
+    const char *dir = path_join(p->arena, site, table_text(name->library->wheel_dirs));
     struct object *wheel = machine_object(p->machine, path_join(p->arena, dir, name->soname));
     const struct object *first =
         wheel && wheel->elf != found->elf
-            ? machine_sound_object(p->machine, path_join(p->arena, site, framework->host->first))
+            ? machine_sound_object(p->machine,
+                                   path_join(p->arena, site, table_text(framework->host->first)))
             : NULL;
 
     return first && !vec_has(&first->elf->needed, name->soname) ? wheel : NULL;
@@ -87,7 +88,7 @@ static struct object *find_file(struct planner *p, const struct installed *frame
     const struct process *process = p->s->process;
     unsigned generation = provenance_built_for(machine, framework->library);
 
-    if (!(catalog_generations(&machine->catalog, name) & generation_bit(generation)) ||
+    if (!(catalog_generations(machine, name) & generation_bit(generation)) ||
         driver_objection(machine, process, generation, SOME_GPU))
         return NULL;
 
@@ -104,13 +105,16 @@ static struct object *find_file(struct planner *p, const struct installed *frame
 
     struct object *file = wheel ? wheel : found;
 
-    return file && !flaw_find(machine, process, &(struct copy){file, name}) ? file : NULL;
+    enum flaw_kind flaw = file ? judge_copy(machine, process, file, SOME_GPU).kind : FLAW_NONE;
+
+    /* The framework still loads a release that has dropped the GPU, and may never call it. */
+    return flaw == FLAW_NONE || flaw == FLAW_DROPS_GPU ? file : NULL;
 }
 
 struct framework_copy framework_copy(struct planner *p, const struct libname *name)
 {
     if (!name->library || name->hashed || !*name->version ||
-        !text_matches_any(machine_places(p->machine, "framework"), name->stem))
+        !list_matches(places_framework, name->stem))
         return (struct framework_copy){0};
 
     struct framework_copy *copy = map_get(&p->framework_copies, name->soname);
@@ -127,7 +131,7 @@ struct framework_copy framework_copy(struct planner *p, const struct libname *na
 
 bool framework_is_displaced(struct planner *p, const char *name, const struct object *object)
 {
-    const struct object *file = framework_copy(p, catalog_name(&p->machine->catalog, name)).file;
+    const struct object *file = framework_copy(p, catalog_name(p->machine, name)).file;
 
     return file && file->elf != object->elf && !loader_loaded(p->s->process, name, false);
 }

@@ -13,6 +13,20 @@ static bool any_defines(const struct vec *objects, const struct elf_symbol *impo
     return false;
 }
 
+/* Whether the interpreter defines it, or a file that Python code may have loaded globally. */
+static bool may_be_global(const struct situation *s, const struct elf_symbol *import)
+{
+    if (list_matches("Py*\0_Py*\0", import->name))
+        return true;
+    vec_each(const char, path, s->process->neighbours) {
+        const struct object *file = machine_sound_object(s->machine, path);
+
+        if (file && elf_find(file->elf, import->name, NULL))
+            return true;
+    }
+    return false;
+}
+
 /* Whether anything other than `except` defines the import: in `scope`, or globally. */
 static bool defined(const struct situation *s, const struct vec *scope,
                     const struct elf_symbol *import, const struct object *except)
@@ -67,7 +81,7 @@ static bool concerns(const struct edge *edge, const struct library *library,
 
     if (import->version)
         return import->version->file && streq(import->version->file, edge->name);
-    return (library && text_matches_any(&library->exports, import->name)) ||
+    return (library && list_matches(table_text(library->exports), import->name)) ||
            (pair &&
             (vec_has(&edge->step->guards, import->name) || vec_has(&pair->removed, import->name)));
 }
@@ -88,7 +102,7 @@ static const char *some_of(const struct situation *s, const char *verb, struct v
 const char *imports_lacking(const struct situation *s, const struct closure *closure,
                             const struct edge *edge)
 {
-    const struct library *library = catalog_name(&s->machine->catalog, edge->name)->library;
+    const struct library *library = catalog_name(s->machine, edge->name)->library;
     const struct vec *imports = object_imports(s->machine, edge->from->object);
     struct vec changed = {0}, lacking = {0}, scope = {0};
 
@@ -114,14 +128,15 @@ const char *imports_lacking(const struct situation *s, const struct closure *clo
 }
 
 const char *imports_undefined(const struct situation *s, const struct closure *closure,
-                              struct object *object, const struct vec *patterns)
+                              struct object *object, const char *patterns)
 {
     const struct vec *imports = object_imports(s->machine, object);
     struct vec scope = closure_scope(s, closure);
 
     vec_each(const struct elf_symbol, import, imports)
-        if (!import->version && (!patterns || text_matches_any(patterns, import->name)) &&
-            !defined(s, &scope, import, NULL))
+        if (!import->version && (!patterns || list_matches(patterns, import->name)) &&
+            !defined(s, &scope, import, NULL) &&
+            (patterns || !s->process->neighbours || !may_be_global(s, import)))
             return import->name;
     return NULL;
 }

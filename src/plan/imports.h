@@ -15,4 +15,4 @@ const char *imports_lacking(const struct situation *s, const struct closure *clo
  * NULL. Only those that match one of `patterns` count, unless that is NULL.
  */
 const char *imports_undefined(const struct situation *s, const struct closure *closure,
-                              struct object *object, const struct vec *patterns);
+                              struct object *object, const char *patterns);

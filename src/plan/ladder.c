@@ -5,7 +5,7 @@
 #include "plan/probe.h"
 #include "plan/shortlist.h"
 #include "plan/unversioned.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 #include "search/provenance.h"
 
 /* What a rung makes of a need. */
@@ -95,9 +95,8 @@ static enum progress by_rule(struct planner *p, struct need *need)
         need->name = shown ? shown : name;
     }
     vec_each(const char, choice, choices) {
-        if (*choice == '/'
-                ? try_path(p, need, choice)
-                : try_soname(p, need, catalog_name(&p->machine->catalog, choice), RUNG_RULE))
+        if (*choice == '/' ? try_path(p, need, choice)
+                           : try_soname(p, need, catalog_name(p->machine, choice), RUNG_RULE))
             return SOLVED;
         if (!need->passed_over)
             need->passed_over =
@@ -173,9 +172,8 @@ static enum progress by_unversioned_name(struct planner *p, struct need *need)
 
     /* The conditions of a rule for either name hold. */
     *rule = *asker_rule(p->s, need->edge, soname->full);
-    for (enum config_key key = KEY_REQUIRE; key <= KEY_MIN_VERSION; key++)
-        if (own->values[key])
-            rule->values[key] = own->values[key];
+    config_merge(rule, &(struct section){.values[KEY_REQUIRE] = own->values[KEY_REQUIRE],
+                                         .values[KEY_MIN_VERSION] = own->values[KEY_MIN_VERSION]});
     need->name = need->refusal.install = soname;
     need->rule = rule;
     return climb(p, need);
@@ -207,26 +205,24 @@ static enum progress by_newer_major(struct planner *p, struct need *need)
 
 static enum progress climb(struct planner *p, struct need *need)
 {
-    enum progress progress = by_denial(p, need);
+    enum progress (*const rungs[])(struct planner *, struct need *) = {
+        by_denial, by_host, by_rule, by_same_soname, by_unversioned_name, by_newer_major};
+    enum progress progress = GO_ON;
 
-    progress = progress ? progress : by_host(p, need);
-    progress = progress ? progress : by_rule(p, need);
-    progress = progress ? progress : by_same_soname(p, need);
-    progress = progress ? progress : by_unversioned_name(p, need);
-    return progress ? progress : by_newer_major(p, need);
+    for (size_t i = 0; i < ARRAY_SIZE(rungs) && progress == GO_ON; i++)
+        progress = rungs[i](p, need);
+    return progress;
 }
 
 /* A sound copy that is newer than the loaded one, or NULL. */
 static struct object *find_newer(struct planner *p, const struct need *need)
 {
-    struct shortlist *list = shortlist_begin(p, need, need->name, SHORTLIST_SONAME);
-    const char *loaded = provenance_version(p->machine, need->refusal.problem.found);
+    struct copies copies = {p->machine, p->s->process,
+                            .query = {need->name, .asker = need->refusal.asker.path,
+                                      .asker_dirs = edge_dirs(p->s, need->edge)}};
+    const struct copy *copy = judge_next_newer(&copies, need->refusal.problem.found);
 
-    for (const struct copy *copy; (copy = shortlist_next(list));)
-        if (version_compare(provenance_version(p->machine, copy->object), loaded) > 0 &&
-            !flaw_find(p->machine, p->s->process, copy))
-            return copy->object;
-    return NULL;
+    return copy ? copy->object : NULL;
 }
 
 /* Whether another library could solve the problem at all. If not, completes the refusal. */
@@ -242,7 +238,7 @@ static bool may_climb(struct planner *p, struct need *need)
         refusal->reason = "cudashim is disabled";
         return false;
     }
-    if (problem->kind >= PROBLEM_UNDEFINED || edge->step) {
+    if (problem_is_beyond_copies(problem) || edge->step) {
         refusal->quiet = !p->plan->steps.n && problem->kind != PROBLEM_LIMIT && !problem->host;
         return false;
     }
@@ -273,7 +269,7 @@ static bool is_required(struct planner *p, const struct need *need)
 
     /* A wheel's private copy of a library comes with none of its parts. */
     const struct libname *whole = object_name(p->machine, asker);
-    struct vec parts = catalog_parts(&p->machine->catalog, whole, "parts");
+    struct vec parts = catalog_parts(p->machine, whole, whole->library->parts);
 
     return whole->hashed || vec_has(&parts, name->stem);
 }
@@ -284,12 +280,12 @@ bool ladder_climb(struct planner *p, const struct problem *problem, struct refus
     struct need *need = arena_new(p->arena, struct need);
 
     need->edge = edge;
-    need->name = catalog_name(&p->machine->catalog, edge->name);
+    need->name = catalog_name(p->machine, edge->name);
     need->rule = asker_rule(p->s, edge, edge->name);
     need->refusal.problem = *problem;
     need->refusal.asker = asker_of(p->s, edge);
     need->refusal.quiet = !is_required(p, need) && !problem->loads;
-    if (problem->kind < PROBLEM_HOST_HANDLE && !strchr(edge->name, '/'))
+    if (!problem_is_beyond_copies(problem) && !problem->host && !strchr(edge->name, '/'))
         need->refusal.install = need->name;
     if (problem->kind == PROBLEM_HOST_WHEEL)
         need->skipped_tiers = ~TIERS_WHEELS;

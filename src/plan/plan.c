@@ -26,13 +26,15 @@ static void note(struct planner *p, struct vec *list, const struct refusal *refu
 /* Whether the load is to go ahead in spite of the problem. */
 static bool is_tolerable(const struct planner *p, const struct problem *problem)
 {
-    const struct library *library =
-        catalog_name(&p->machine->catalog, problem->edge->name)->library;
+    const struct library *library = catalog_name(p->machine, problem->edge->name)->library;
 
     if (problem->kind == PROBLEM_MISSING)
         return p->s->request->driver_later && library && library->driver;
     if (problem->host)
         return !p->helping;
+    /* A library works without an occasional part, but not with another release's. */
+    if (problem->kind == PROBLEM_STRANGER && !problem->edge->from && library->occasional)
+        return false;
     return problem->loads && problem->kind != PROBLEM_TOO_OLD;
 }
 
@@ -227,7 +229,7 @@ static bool is_programs_own(const struct situation *s, const char *name)
 bool plan_is_probe(struct machine *machine, const struct process *process,
                    const struct request *request)
 {
-    const struct libname *name = catalog_name(&machine->catalog, request->name);
+    const struct libname *name = catalog_name(machine, request->name);
     struct vec rescued = {0};
 
     vec_each(const struct object, object, &process->loaded)

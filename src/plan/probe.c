@@ -20,11 +20,10 @@ struct naming {
 static void add_bare_versions(const struct situation *s, const struct script *script,
                               const struct library *library, struct vec *sonames)
 {
-    struct catalog *catalog = &s->machine->catalog;
-    struct vec known = catalog_sonames(catalog, library, ALL_GENERATIONS);
+    struct vec known = catalog_sonames(s->machine, library, ALL_GENERATIONS);
 
     vec_each(const char, soname, &known)
-        if (vec_has(&script->constants, catalog_name(catalog, soname)->version))
+        if (vec_has(&script->constants, catalog_name(s->machine, soname)->version))
             vec_add(s->arena, sonames, soname);
 }
 
@@ -53,7 +52,7 @@ static bool names_own_copy(const struct situation *s, const struct script *scrip
 {
     vec_each(const char, constant, &script->constants)
         if (*constant == '/' && text_after(path_base(constant), name->stem) &&
-            catalog_name(&s->machine->catalog, constant)->library == name->library &&
+            catalog_name(s->machine, constant)->library == name->library &&
             machine_sound_object(s->machine, constant) &&
             !loader_loaded(s->process, constant, false))
             return true;
@@ -82,7 +81,7 @@ static bool all_older(const struct situation *s, const struct vec *sonames,
                       const struct libname *name)
 {
     vec_each(const char, soname, sonames)
-        if (version_compare(catalog_name(&s->machine->catalog, soname)->version, name->version) > 0)
+        if (version_compare(catalog_name(s->machine, soname)->version, name->version) > 0)
             return false;
     return true;
 }
@@ -136,7 +135,7 @@ bool probe_goes_on_to(const struct situation *s, const struct edge *edge,
     if (edge->from || s->request->direct)
         return false;
 
-    struct naming naming = read_naming(s, &asker, catalog_name(&s->machine->catalog, edge->name));
+    struct naming naming = read_naming(s, &asker, catalog_name(s->machine, edge->name));
 
     return vec_has(&naming.others, other->soname);
 }

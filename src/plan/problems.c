@@ -5,7 +5,7 @@
 #include "plan/framework.h"
 #include "plan/imports.h"
 #include "search/environment.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 #include "search/loader.h"
 #include "search/provenance.h"
 
@@ -73,7 +73,7 @@ static bool check_symbols(struct planner *p, const struct edge *edge, struct pro
                  !edge->from->supplied && !(p->helping && p->plan->steps.n);
 
     if ((loads && request->strictness == MEND_FAILURES) ||
-        !(edge->step || catalog_name(&p->machine->catalog, edge->name)->library))
+        !(edge->step || catalog_name(p->machine, edge->name)->library))
         return false;
     text = imports_lacking(p->s, p->closure, edge);
     return text && report(problem, PROBLEM_LACKING, edge, text, loads);
@@ -102,7 +102,7 @@ static bool check_host_wheel(struct planner *p, const struct edge *edge, struct 
         edge->to->via->step || vec_has(&p->settled, edge->name) || !extension_host_falls_back(p->s))
         return false;
 
-    const struct library *library = catalog_name(&p->machine->catalog, edge->name)->library;
+    const struct library *library = catalog_name(p->machine, edge->name)->library;
 
     return library && !library->driver && !environment_site_of(p->arena, edge->to->object->path) &&
            report(problem, PROBLEM_HOST_WHEEL, edge, "is not the wheel's copy", true);
@@ -143,10 +143,10 @@ static bool check_wrong_copy(struct planner *p, const struct edge *edge, struct 
     if (!name->library)
         return false;
 
-    const char *flaw = flaw_wrong_file(machine, found);
+    struct flaw flaw = judge_copy(machine, p->s->process, found, SOME_GPU);
 
-    if (flaw)
-        return report(problem, PROBLEM_WRONG_FILE, edge, text_format(p->arena, "is %s", flaw),
+    if (flaw.kind == FLAW_STUB || flaw.kind == FLAW_OTHER_DRIVER)
+        return report(problem, PROBLEM_WRONG_FILE, edge, text_format(p->arena, "is %s", flaw.text),
                       true);
     if (!streq(object_real_name(machine, found)->soname, name->soname) && *name->version)
         return report(problem, PROBLEM_ALIAS, edge, "stands in through an alias on disk", true);
@@ -168,7 +168,7 @@ static bool brings_in(const struct edge *edge)
 static bool is_whole(struct planner *p)
 {
     vec_each(const struct edge, edge, &p->closure->edges)
-        if (!edge->to && !catalog_name(&p->machine->catalog, edge->name)->library)
+        if (!edge->to && !catalog_name(p->machine, edge->name)->library)
             return false;
     return true;
 }
@@ -176,19 +176,19 @@ static bool is_whole(struct planner *p)
 static bool check_host_release(struct planner *p, const struct edge *edge, struct problem *problem)
 {
     struct object *extension = edge->to->object;
-    const struct host *host = extension_of(p->machine, extension);
+    const struct host *host = extension_of(extension);
 
-    if (!host || text_matches_any(&host->links, path_base(extension->path)) || !is_whole(p))
+    if (!host || list_matches(table_text(host->links), path_base(extension->path)) || !is_whole(p))
         return false;
 
     struct vec objects = closure_objects(p->s, p->closure);
     struct object *library = extension_host_among(host, &objects);
 
     vec_each(const struct edge, below, &edge->to->edges)
-        if (!library && below->to && text_matches_any(&host->links, below->name))
+        if (!library && below->to && list_matches(table_text(host->links), below->name))
             library = below->to->object;
 
-    const char *import = imports_undefined(p->s, p->closure, extension, &host->exports);
+    const char *import = imports_undefined(p->s, p->closure, extension, table_text(host->exports));
 
     if (!library || !import)
         return false;
@@ -202,7 +202,7 @@ static bool check_host_release(struct planner *p, const struct edge *edge, struc
  */
 static struct object *host_of_other_copy(struct planner *p, const struct edge *edge)
 {
-    const struct libname *name = catalog_name(&p->machine->catalog, edge->name);
+    const struct libname *name = catalog_name(p->machine, edge->name);
     struct binding binding = extension_binding(p->s, p->closure, edge_needer(p->s, edge), name);
 
     if (!binding.soname || streq(binding.soname->full, name->full) ||
@@ -292,7 +292,7 @@ static struct vec edges_to_check(struct planner *p, const struct step *step)
             if (edge->step == step)
                 closure_mark(p->arena, p->closure, edge->to);
     vec_each(const struct edge, edge, &p->closure->edges) {
-        const struct library *library = catalog_name(&p->machine->catalog, edge->name)->library;
+        const struct library *library = catalog_name(p->machine, edge->name)->library;
         bool excused = !edge->to && library && library->driver && p->s->request->driver_later;
 
         if (step ? !excused && (edge->step == step || (edge->from && edge->from->mark))

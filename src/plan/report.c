@@ -130,8 +130,7 @@ static bool download_could_help(const struct situation *s, const struct refusal 
     if (!name || !name->library || (found && found->loaded))
         return false;
 
-    struct vec releases = catalog_is_link_name(name) ? name->library->releases
-                                                     : catalog_releases(&s->machine->catalog, name);
+    struct vec releases = catalog_releases_or_all(s->machine, name);
 
     vec_each(const struct release, release, &releases)
         if (release->pip &&

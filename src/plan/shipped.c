@@ -51,25 +51,24 @@ static bool is_global(const struct planner *p, const struct edge *edge)
 }
 
 /* Whether every copy of the library opens its parts by the same names, as cuDNN's do. */
-static bool shares_parts(struct catalog *catalog, const struct libname *name)
+static bool shares_parts(struct machine *machine, const struct libname *name)
 {
-    struct vec parts = catalog_parts(catalog, name, "parts");
+    struct vec parts = catalog_parts(machine, name, name->library->parts);
 
     return parts.n &&
-           catalog_releases(catalog, catalog_compose(catalog, parts.at[0], name->version)).n;
+           catalog_releases(machine, catalog_compose(machine, parts.at[0], name->version)).n;
 }
 
 /* Why the edge cannot have a second copy of its library, or NULL. */
 static const char *obstacle(const struct planner *p, const struct edge *edge)
 {
-    struct catalog *catalog = &p->machine->catalog;
-    const struct libname *name = catalog_name(catalog, edge->name);
+    const struct libname *name = catalog_name(p->machine, edge->name);
 
     if (is_global(p, edge))
         return "the loaded one is global";
     if (extension_binding(p->s, p->closure, edge->from->object, name).soname)
         return "a framework's handles would reach a second copy";
-    if (shares_parts(catalog, name))
+    if (shares_parts(p->machine, name))
         return "the two copies would open each other's parts";
     return p->s->request->no_alias;
 }

@@ -87,7 +87,7 @@ static unsigned preferred_generation(const struct shortlist *list)
     if (!query->name->library)
         return 0;
     if (*query->name->version)
-        among ^= catalog_generations(&p->machine->catalog, query->name);
+        among ^= catalog_generations(p->machine, query->name);
     return evidence_generation(p->s, list->need->edge, query->name->library, among);
 }
 

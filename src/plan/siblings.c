@@ -11,7 +11,6 @@ static bool same_major(const struct libname *a, const struct libname *b)
 
 struct vec siblings_settled(struct planner *p, const struct need *need, const struct libname *name)
 {
-    struct catalog *catalog = &p->machine->catalog;
     struct vec settled = {0};
 
     if (!name->library || !name->library->family)
@@ -26,7 +25,7 @@ struct vec siblings_settled(struct planner *p, const struct need *need, const st
             vec_push(p->arena, &settled, object);
     }
     vec_each(const struct edge, edge, &p->closure->edges) {
-        const struct libname *other = catalog_name(catalog, edge->name);
+        const struct libname *other = catalog_name(p->machine, edge->name);
 
         if (edge->to && !edge->to->object->loaded && !streq(edge->name, need->edge->name) &&
             catalog_related(name, other) &&

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "plan/evidence.h"
 #include "plan/shortlist.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 
 /* What the signs have left. */
 struct meaning {
@@ -34,7 +34,6 @@ static void narrow(struct arena *arena, struct meaning *meaning, struct vec sona
 /* Each sign narrows what the stronger ones have left, and is ignored if it contradicts them. */
 static struct meaning weigh_signs(struct planner *p, const struct need *need, enum sign end)
 {
-    struct catalog *catalog = &p->machine->catalog;
     const struct library *library = need->name->library;
     struct meaning meaning = {0};
 
@@ -51,7 +50,7 @@ static struct meaning weigh_signs(struct planner *p, const struct need *need, en
             narrow(p->arena, &meaning, loadable, sign);
         }
         if (!evidence.sonames.n && generation_only(evidence.generations))
-            evidence.sonames = catalog_sonames(catalog, library, evidence.generations);
+            evidence.sonames = catalog_sonames(p->machine, library, evidence.generations);
         narrow(p->arena, &meaning, evidence.sonames, sign);
     }
     return meaning;
@@ -62,8 +61,7 @@ const struct libname *unversioned_shown(struct planner *p, const struct need *ne
     /* A rule outranks what the surroundings suggest, but not what the caller was built for. */
     struct meaning meaning = weigh_signs(p, need, SIGN_LOADED_HOST);
 
-    return meaning.sonames.n == 1 ? catalog_name(&p->machine->catalog, meaning.sonames.at[0])
-                                  : NULL;
+    return meaning.sonames.n == 1 ? catalog_name(p->machine, meaning.sonames.at[0]) : NULL;
 }
 
 /* The nearest sound copy of each installed soname; only those in `among` unless that is empty. */
@@ -79,9 +77,9 @@ static struct vec installed(struct planner *p, struct need *need, const struct v
             (among->n && !vec_has(among, soname)))
             continue;
 
-        const char *flaw = flaw_find(p->machine, p->s->process, copy);
+        const char *flaw = judge_candidate(p->machine, p->s->process, copy);
 
-        if (flaw || (flaw = flaw_too_new(p->machine, p->s->process, copy->object, EVERY_GPU))) {
+        if (flaw || (flaw = judge_copy(p->machine, p->s->process, copy->object, EVERY_GPU).text)) {
             shortlist_reject(p, need, copy, WEIGHT_FLAWED, flaw);
         } else {
             vec_push(p->arena, &sonames, soname);
@@ -95,8 +93,8 @@ static struct vec installed(struct planner *p, struct need *need, const struct v
 static bool interchangeable(struct planner *p, const struct copy *a, const struct copy *b)
 {
     bool ascending = version_compare(a->name->version, b->name->version) < 0;
-    const struct abi_pair *pair = abi_find(&p->machine->catalog, ascending ? a->name : b->name,
-                                           ascending ? b->name : a->name);
+    const struct abi_pair *pair =
+        abi_find(p->machine, ascending ? a->name : b->name, ascending ? b->name : a->name);
 
     return pair->policy == ABI_SUBSTITUTE &&
            config_flag(&machine_config(p->machine)->settings, KEY_SUBSTITUTE);
@@ -106,17 +104,16 @@ static const struct libname *choose(struct planner *p, struct need *need, const 
                                     const char *basis)
 {
     need->basis = basis;
-    return catalog_name(&p->machine->catalog, soname);
+    return catalog_name(p->machine, soname);
 }
 
 static const char *newest(struct planner *p, const struct vec *sonames)
 {
-    struct catalog *catalog = &p->machine->catalog;
-    const struct libname *best = catalog_name(catalog, sonames->at[0]);
+    const struct libname *best = catalog_name(p->machine, sonames->at[0]);
 
     vec_each(const char, soname, sonames)
-        if (version_compare(catalog_name(catalog, soname)->version, best->version) > 0)
-            best = catalog_name(catalog, soname);
+        if (version_compare(catalog_name(p->machine, soname)->version, best->version) > 0)
+            best = catalog_name(p->machine, soname);
     return best->full;
 }
 
@@ -155,8 +152,7 @@ const struct libname *unversioned_meaning(struct planner *p, struct need *need)
     if (!need->name->library)
         return by_installed(p, need, &(struct meaning){0});
 
-    struct vec sonames =
-        catalog_sonames(&p->machine->catalog, need->name->library, ALL_GENERATIONS);
+    struct vec sonames = catalog_sonames(p->machine, need->name->library, ALL_GENERATIONS);
 
     if (sonames.n == 1)
         return choose(p, need, sonames.at[0], "its only soname");

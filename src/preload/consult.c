@@ -65,6 +65,8 @@ static void refuse(struct job *job, const struct plan *plan)
             open_instead(job, "a library below min_version");
         else if (plan->would_load && problem->host)
             open_instead(job, "a module that is not built for its host");
+        else if (plan->would_load && problem->kind == PROBLEM_STRANGER)
+            open_instead(job, "a part of another installation");
     }
 }
 
@@ -149,18 +151,17 @@ static void plan_request(struct job *job)
 static void triage(struct job *job)
 {
     struct question *question = job->question;
-    struct catalog *catalog = &question->machine->catalog;
     const char *name = question->unfound, *caller = path_base(question->caller->l_name);
-    bool ours = !name || question->direct || catalog_name(catalog, name)->library ||
-                (streq(name, question->file) && catalog_name(catalog, caller)->library);
+    bool ours = !name || question->direct || catalog_name(question->machine, name)->library ||
+                (streq(name, question->file) && catalog_name(question->machine, caller)->library);
 
     /* Asked again after the rules are read, as until then any name may have one. */
     job->worthwhile =
         ours || history_remap(question->file) ||
         (history_may_have_rule(name) && read_settings(job) && history_may_have_rule(name));
     job->from_bridge =
-        job->worthwhile && text_matches_any(machine_places(question->machine, "bridge"),
-                                            *caller ? caller : live_program_name(&question->arena));
+        job->worthwhile &&
+        list_matches(places_bridge, *caller ? caller : live_program_name(&question->arena));
 }
 
 static void work_on_machine(void *context)
@@ -173,7 +174,7 @@ static void work_on_machine(void *context)
     if (!question->machine) {
         struct machine *machine = arena_new(&question->arena, struct machine);
 
-        machine_init(machine, &question->arena);
+        machine_init(machine, &question->arena, packages_new(&question->arena));
         machine->runnable = runnable;
         question->machine = machine;
     }

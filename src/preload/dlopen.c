@@ -18,6 +18,7 @@
 #include "base/libc.h"
 #include "base/text.h"
 #include "config/keys.h"
+#include "plan/extension.h"
 #include "preload/history.h"
 #include "preload/late.h"
 #include "preload/lock.h"
@@ -115,8 +116,10 @@ static void after_failure(struct call *call, const char *attempt, unsigned loads
 /* An extension that does not fit its host may have loaded only thanks to an earlier rescue. */
 static void after_success(struct call *call)
 {
+    const struct link_map *map = call->handle;
+
     if (!history_has_rescues() || (call->question.mode & RTLD_NOLOAD) ||
-        !live_needs_rescued(call->handle))
+        !elf_loaded_needs(map->l_addr, map->l_ld, extension_links_host))
         return;
 
     struct answer answer = consult(&call->question, ATTEMPT_LOADED);

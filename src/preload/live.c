@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "preload/history.h"
 #include "preload/lock.h"
 #include "preload/next.h"
 #include "search/environment.h"
-#include "search/hwcaps.h"
 #include "search/loader.h"
 
 struct extent {
@@ -84,15 +84,29 @@ bool live_in_base_namespace(struct link_map *map)
     return dlinfo(map, RTLD_DI_LMID, &namespace) == 0 && namespace == LM_ID_BASE;
 }
 
+static bool has_variants(struct arena *arena, const char *dir)
+{
+    /* glibc, too, looks for a directory's variants once in the life of a process. */
+    static uint64_t plain[64];
+    uint64_t hash = hash_text(dir), *slot = &plain[hash % ARRAY_SIZE(plain)];
+
+    if (*slot == hash)
+        return false;
+    if (loader_variant(&(struct fs){arena}, dir, ""))
+        return true;
+    if (*dir == '/')
+        *slot = hash;
+    return false;
+}
+
 static bool any_holds(struct arena *arena, const struct vec *dirs, size_t first, const char *name)
 {
     for (size_t i = first; i < dirs->n; i++)
         if (fs_exists(arena, path_join(arena, dirs->at[i], name)))
             return true;
     for (size_t i = first; i < dirs->n; i++)
-        if (hwcaps_has_variants(arena, dirs->at[i]) &&
-            (hwcaps_variant(arena, dirs->at[i], name) ||
-             hwcaps_legacy_variant(arena, dirs->at[i], name)))
+        if (has_variants(arena, dirs->at[i]) &&
+            loader_variant(&(struct fs){arena}, dirs->at[i], name))
             return true;
     return false;
 }
@@ -184,11 +198,6 @@ bool live_is_half_loaded(const char *file, const char *unfound)
 
     lock_run(look_for_remains, &failure);
     return failure.half_loaded;
-}
-
-bool live_needs_rescued(const struct link_map *map)
-{
-    return elf_loaded_needs(map->l_addr, map->l_ld, history_is_rescued);
 }
 
 /*

@@ -37,9 +37,6 @@ enum search live_search(struct arena *arena, struct link_map *caller, const char
 /* Whether `file` is still listed after failing to load for want of `unfound`, which may be NULL. */
 bool live_is_half_loaded(const char *file, const char *unfound);
 
-/* Whether the object links a library that a rescue has loaded. Needs no lock. */
-bool live_needs_rescued(const struct link_map *map);
-
 /* Fills `process`, and sets the request's `caller` and `dirs`. */
 void live_describe(struct machine *machine, struct link_map *caller, struct process *process,
                    struct request *request);

@@ -19,18 +19,17 @@ bool copies_wanted(struct machine *machine, const struct query *query, struct ob
 /* A file's name need not continue its soname (libcudart.so.11.8.89), but may rule it out. */
 static bool worth_opening(struct copies *c, const char *file)
 {
-    struct catalog *catalog = &c->machine->catalog;
     const struct libname *wanted = c->query.name;
     const char *rest = text_after(file, wanted->stem);
 
     if (!rest || (*rest && *rest != '.' && *rest != '-'))
         return false;
 
-    const struct libname *name = catalog_name(catalog, file);
+    const struct libname *name = catalog_name(c->machine, file);
 
     return streq(name->stem, wanted->stem) &&
            (c->query.any_version || streq(name->soname, wanted->soname) ||
-            !catalog_releases(catalog, name).n);
+            !catalog_releases(c->machine, name).n);
 }
 
 /* Installers hard-link one file into many environments, where it has different neighbours. */
@@ -74,7 +73,7 @@ static void gather(struct copies *c, const struct place *place, const char *dir)
     vec_sort(&files);
     /* Of a file's names, the soname is the one to load it by and to show. */
     vec_each(const char, file, &files) {
-        const struct libname *name = catalog_name(&c->machine->catalog, file);
+        const struct libname *name = catalog_name(c->machine, file);
 
         vec_push(arena, *name->version && !catalog_is_file_name(name) ? &sonames : &others, file);
     }
@@ -95,9 +94,9 @@ static void visit(struct copies *c, const struct place *place)
     }
 }
 
-static bool is_selected(struct copies *c, const struct copy *copy)
+static bool is_selected(const struct copy *copy)
 {
-    const char *root = environment_toolkit(c->machine);
+    const char *root = environment_toolkit();
 
     return root && path_below(copy->object->path, root);
 }
@@ -116,8 +115,8 @@ static bool better(struct copies *c, unsigned generation, const struct copy *a,
     }
     if (!streq(a->name->soname, b->name->soname))
         return c->query.lowest_major ? majors < 0 : majors > 0;
-    if (is_selected(c, a) != is_selected(c, b))
-        return is_selected(c, a);
+    if (is_selected(a) != is_selected(b))
+        return is_selected(a);
     return version_compare(provenance_version(machine, a->object),
                            provenance_version(machine, b->object)) > 0;
 }

@@ -17,9 +17,7 @@ struct gpu {
 
 const char *driver_soname(struct machine *machine)
 {
-    struct catalog *catalog = &machine->catalog;
-
-    return catalog_sonames(catalog, catalog_role(catalog, "driver"), ALL_GENERATIONS).at[0];
+    return catalog_sonames(machine, catalog_driver(), ALL_GENERATIONS).at[0];
 }
 
 static const char *version_in(struct arena *arena, const char *path)
@@ -103,7 +101,9 @@ static bool serves_compat(struct machine *machine)
 
 static bool is_compat(struct machine *machine, const struct object *object)
 {
-    return strstr(fs_follow(machine->arena, object->path), "compat");
+    const char *dir = path_dir(machine->arena, fs_follow(machine->arena, object->path));
+
+    return list_matches(places_compat_name, dir);
 }
 
 const char *driver_version(struct machine *machine, const struct process *process)
@@ -121,47 +121,42 @@ const char *driver_version(struct machine *machine, const struct process *proces
 }
 
 /* The section for a generation, or the last one before it; NULL if there is none. */
-static const struct builtin *needs_of(struct machine *machine, unsigned generation)
+static const struct generation_needs *needs_of(unsigned generation)
 {
-    struct vec sections = builtin_sections(machine->arena, builtin_generations);
-    const struct builtin *needs = NULL;
+    const struct generation_needs *needs = NULL;
 
-    vec_each(const struct builtin, section, &sections)
-        if (version_major(section->begin) <= generation)
-            needs = section;
+    table_each(row, table_generations)
+        if (row->generation <= generation)
+            needs = row;
     return needs;
 }
 
-static bool gpus_too_old(struct machine *machine, const struct builtin *needs,
+static bool gpus_too_old(struct machine *machine, const struct generation_needs *needs,
                          enum gpu_demand demand)
 {
-    const char *device = builtin_value(machine->arena, needs, "device");
-
-    return device && driver_gpus_below(machine, strtoul(device, NULL, 16), demand);
+    return needs->device && driver_gpus_below(machine, needs->device, demand);
 }
 
 const char *driver_needed(struct machine *machine, unsigned generation)
 {
-    const struct builtin *needs = needs_of(machine, generation);
+    const struct generation_needs *needs = needs_of(generation);
 
-    return gpus_too_old(machine, needs, SOME_GPU) ? NULL
-                                                  : builtin_value(machine->arena, needs, "driver");
+    return !needs || gpus_too_old(machine, needs, SOME_GPU) ? NULL : table_text(needs->driver);
 }
 
 const char *driver_objection(struct machine *machine, const struct process *process,
                              unsigned generation, enum gpu_demand demand)
 {
     struct arena *arena = machine->arena;
-    const struct builtin *needs =
-        machine->runnable & generation_bit(generation) ? NULL : needs_of(machine, generation);
+    const struct generation_needs *needs = needs_of(generation);
 
-    if (!needs)
+    if (!needs || (machine->runnable & generation_bit(generation)))
         return NULL;
     if (gpus_too_old(machine, needs, demand))
         return text_format(arena, "CUDA %u needs a GPU of the %s generation or newer", generation,
-                           builtin_value(arena, needs, "oldest"));
+                           table_text(needs->oldest));
 
-    const char *minimum = builtin_value(arena, needs, "driver"), *version = driver_kernel(machine);
+    const char *minimum = table_text(needs->driver), *version = driver_kernel(machine);
 
     if (!version || version_compare(version, minimum) < 0)
         version = driver_version(machine, process);
@@ -178,12 +173,11 @@ const char *driver_objection(struct machine *machine, const struct process *proc
 static bool is_native_on_wsl(struct machine *machine, struct object *object)
 {
     struct arena *arena = machine->arena;
-    const struct vec *dirs = machine_places(machine, "wsl");
-    const char *own = path_join(arena, dirs->at[0], object_name(machine, object)->soname);
+    const char *own = path_join(arena, places_wsl, object_name(machine, object)->soname);
 
     if (!machine_has(machine, own) || fs_same(arena, own, object->path))
         return false;
-    vec_each(const char, dir, dirs)
+    list_each(dir, places_wsl)
         if (path_below(fs_follow(arena, object->path), dir))
             return false;
     return true;

@@ -12,31 +12,24 @@ const char *environment_dir(const char *variable)
     return value && *value == '/' ? value : NULL;
 }
 
-const char *environment_toolkit(struct machine *machine)
+const char *environment_toolkit(void)
 {
-    const struct vec *variables = machine_places(machine, "selected");
-
-    vec_each(const char, variable, variables)
+    list_each(variable, places_selected)
         if (environment_dir(variable))
             return environment_dir(variable);
     return NULL;
-}
-
-const char *environment_system_store(struct machine *machine)
-{
-    return machine_places(machine, "store")->at[0];
 }
 
 const char *environment_home_store(struct machine *machine)
 {
     const char *home = environment_dir("HOME");
 
-    return home ? path_join(machine->arena, home, machine_places(machine, "store")->at[1]) : NULL;
+    return home ? path_join(machine->arena, home, places_home_store) : NULL;
 }
 
 const char *environment_store(struct machine *machine)
 {
-    return geteuid() == 0 ? environment_system_store(machine) : environment_home_store(machine);
+    return geteuid() == 0 ? places_store : environment_home_store(machine);
 }
 
 static bool is_python(const char *path)
@@ -65,15 +58,20 @@ struct python environment_python(struct machine *machine, const struct vec *prog
     return python;
 }
 
+bool environment_is_uvs(const struct python *python)
+{
+    return python->settings &&
+           (text_after(python->settings, "uv = ") || strstr(python->settings, "\nuv = "));
+}
+
 void environment_site_dirs(struct machine *machine, const char *prefix, const char *python,
                            bool virtual, struct vec *dirs)
 {
-    const struct vec *patterns = machine_places(machine, "site");
-
-    for (size_t i = 0; i < (virtual ? 1 : patterns->n); i++)
-        fs_glob(&machine->fs, prefix,
-                text_replace(machine->arena, patterns->at[i], "{python}", python ? python : "py*"),
-                dirs);
+    list_each(pattern, places_site)
+        if (!virtual || pattern == places_site)
+            fs_glob(&machine->fs, prefix,
+                    text_replace(machine->arena, pattern, "{python}", python ? python : "py*"),
+                    dirs);
 }
 
 /* Whether the prefix is a directory like /tmp, where a program's neighbours are anybody's. */

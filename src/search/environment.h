@@ -20,6 +20,9 @@ struct site {
 /* The interpreter that goes by these paths; see process.programs. */
 struct python environment_python(struct machine *machine, const struct vec *programs);
 
+/* Whether uv has made that virtual environment. */
+bool environment_is_uvs(const struct python *python);
+
 /* Its struct site, in its own order, from PYTHONPATH on. Some may not exist. */
 struct vec environment_sites(struct machine *machine, const struct python *python);
 
@@ -45,14 +48,13 @@ struct vec environment_condas(struct machine *machine, const struct process *pro
 const char *environment_dir(const char *variable);
 
 /* The root of the toolkit that a variable such as CUDA_HOME selects, or NULL. */
-const char *environment_toolkit(struct machine *machine);
+const char *environment_toolkit(void);
 
 /* Below a store: the directory that has one directory for each wheel. */
 #define STORE_WHEELS "wheels"
 
-/* Root's store; and the store below the home directory, or NULL if there is no home. */
-const char *environment_system_store(struct machine *machine);
+/* The store below the home directory, or NULL if there is no home. */
 const char *environment_home_store(struct machine *machine);
 
-/* The one of those that this user installs into. */
+/* That one or root's: the one that this user installs into. */
 const char *environment_store(struct machine *machine);

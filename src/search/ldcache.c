@@ -1,7 +1,6 @@
 #include "search/ldcache.h"
 
 #include "base/text.h"
-#include "search/hwcaps.h"
 
 #define OLD_MAGIC "ld.so-1.7.0"
 #define MAGIC "glibc-ld.so.cache1.1"
@@ -33,7 +32,6 @@ struct entry {
 
 enum {
     OLD_ENTRY_SIZE = offsetof(struct entry, unused),
-    HWCAP_SUBDIRECTORY = 1 << 30, /* in hwcap[1]: the file lies below glibc-hwcaps */
 };
 
 struct ldcache ldcache_open(const char *data, size_t size)
@@ -116,38 +114,19 @@ static struct vec entries_for(struct arena *arena, const struct ldcache *cache, 
     return entries;
 }
 
-/* Higher wins, and 0 is not for this processor. Which legacy builds are is left open. */
-static unsigned rank(struct arena *arena, const struct entry *entry, const char *path)
-{
-    enum {
-        LEGACY = 1,
-        GENERAL = 2
-    };
-
-    if (!(entry->hwcap[1] & HWCAP_SUBDIRECTORY))
-        return entry->hwcap[0] || entry->hwcap[1] ? LEGACY : GENERAL;
-
-    unsigned level = hwcaps_rank(path_base(path_dir(arena, path)));
-
-    return level ? GENERAL + level : 0;
-}
-
 const char *ldcache_find(struct arena *arena, const struct ldcache *cache, const char *name)
 {
     struct vec entries = entries_for(arena, cache, name);
-    const char *best = NULL;
-    unsigned best_rank = 0;
+    const char *variant = NULL;
 
     vec_each(const struct entry, entry, &entries) {
-        const char *path = string(cache, entry->path);
-        unsigned own = streq(string(cache, entry->name), name) ? rank(arena, entry, path) : 0;
-
-        if (own > best_rank) {
-            best = path;
-            best_rank = own;
-        }
+        if (!streq(string(cache, entry->name), name))
+            continue;
+        if (!entry->hwcap[0] && !entry->hwcap[1])
+            return string(cache, entry->path);
+        variant = string(cache, entry->path);
     }
-    return best;
+    return variant;
 }
 
 void ldcache_list(struct arena *arena, const struct ldcache *cache, const char *prefix,

@@ -12,7 +12,7 @@ struct ldcache {
 /* `data` is 8-byte aligned. The result has no entries if the file is not a cache. */
 struct ldcache ldcache_open(const char *data, size_t size);
 
-/* The path that the cache gives for `name` on this processor, or NULL. */
+/* The path that the cache has for `name`: the build for any processor, if there is one; or NULL. */
 const char *ldcache_find(struct arena *arena, const struct ldcache *cache, const char *name);
 
 /* Appends the path of each entry for this architecture whose name begins with `prefix`. */

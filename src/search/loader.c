@@ -4,10 +4,11 @@
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "base/text.h"
+#include "config/tables.h"
 #include "elf/alias.h"
-#include "search/hwcaps.h"
 
 static bool is_system_dir(const char *dir)
 {
@@ -65,7 +66,7 @@ const char *loader_expand(struct machine *machine, const struct process *process
         else if (process->system_dirs.n && (length = token_length(dollar + 1, "LIB")))
             value = strstr(process->system_dirs.at[0], "lib");
         else if ((length = token_length(dollar + 1, "PLATFORM")))
-            value = hwcaps_platform();
+            value = (const char *)getauxval(AT_PLATFORM); /* glibc may have a name of its own. */
         vec_push(arena, &pieces, text_slice(arena, path, (size_t)(dollar - path)));
         vec_push(arena, &pieces, value);
         path = dollar + 1 + length;
@@ -94,9 +95,8 @@ const struct vec *loader_own_dirs(struct machine *machine, const struct process 
 {
     if (!object->own_dirs) {
         struct vec *dirs = arena_new(machine->arena, struct vec);
-        const struct elf *elf = object->elf;
 
-        loader_split(machine, process, object, elf->runpath ? elf->runpath : elf->rpath, dirs);
+        loader_split(machine, process, object, elf_search_path(object->elf), dirs);
         object->own_dirs = dirs;
     }
     return object->own_dirs;
@@ -151,11 +151,6 @@ const struct ldcache *loader_cache(struct machine *machine)
     return machine->ldcache;
 }
 
-static bool precedes(struct timespec a, struct timespec b)
-{
-    return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec < b.tv_nsec);
-}
-
 /* These directories are large, and reading them would be most of the cost of a search. */
 const struct vec *loader_unindexed_dirs(struct machine *machine, const struct process *process)
 {
@@ -170,7 +165,7 @@ const struct vec *loader_unindexed_dirs(struct machine *machine, const struct pr
 
     vec_each(const char, dir, &process->system_dirs)
         if (fs_stat(machine->arena, dir, &status) &&
-            !precedes(status.st_mtim, machine->ldcache_time) &&
+            !fs_earlier(status.st_mtim, machine->ldcache_time) &&
             vec_add(machine->arena, &identities, fs_identity(machine->arena, &status)))
             vec_push(machine->arena, unindexed, dir);
     return machine->unindexed = unindexed;
@@ -184,30 +179,16 @@ static struct object *try_path(struct machine *machine, const char *path)
     return object && object->status != ELF_FOREIGN ? object : NULL;
 }
 
-/* What a directory has, as a set. Each is found out once, and only if it matters. */
-enum {
-    HWCAPS_ASKED = 1,
-    HWCAPS_PRESENT = 2,
-    LEGACY_ASKED = 4,
-    LEGACY_PRESENT = 8,
-};
-
-static const char *variant(struct machine *machine, const char *dir, const char *name, bool legacy)
+const char *loader_variant(struct fs *fs, const char *dir, const char *name)
 {
-    const char *(*find)(struct arena *, const char *, const char *) =
-        legacy ? hwcaps_legacy_variant : hwcaps_variant;
-    uintptr_t asked = legacy ? LEGACY_ASKED : HWCAPS_ASKED;
-    uintptr_t present = legacy ? LEGACY_PRESENT : HWCAPS_PRESENT;
-    void **slot = map_slot(machine->arena, &machine->variants, dir);
-    uintptr_t known = (uintptr_t)*slot;
+    struct vec dirs = {0};
 
-    /* The empty name stands for any. */
-    if (!(known & asked))
-        known |= (!legacy || machine_has(machine, dir)) && find(machine->arena, dir, "")
-                     ? asked | present
-                     : asked;
-    *slot = (void *)known;
-    return known & present ? find(machine->arena, dir, name) : NULL;
+    list_each(pattern, places_variants)
+        fs_glob(fs, dir, pattern, &dirs);
+    vec_each(const char, below, &dirs)
+        if (fs_exists(fs->arena, path_join(fs->arena, below, name)))
+            return path_join(fs->arena, below, name);
+    return NULL;
 }
 
 static struct object *try_dirs(struct machine *machine, const struct vec *dirs, const char *name)
@@ -215,10 +196,24 @@ static struct object *try_dirs(struct machine *machine, const struct vec *dirs, 
     struct object *object = NULL;
 
     vec_each(const char, dir, dirs)
-        if ((object = try_path(machine, variant(machine, dir, name, false))) ||
-            (object = try_path(machine, path_join(machine->arena, dir, name))))
+        if ((object = try_path(machine, path_join(machine->arena, dir, name))))
             break;
     return object;
+}
+
+const char *loader_variant_in(struct machine *machine, const struct vec *dirs, const char *name)
+{
+    vec_each(const char, dir, dirs) {
+        const char *known = map_get(&machine->variants, dir), *path;
+
+        if (!known) {
+            known = machine_has(machine, dir) ? loader_variant(&machine->fs, dir, "") : NULL;
+            *map_slot(machine->arena, &machine->variants, dir) = (void *)(known ? known : "");
+        }
+        if (known && *known && (path = loader_variant(&machine->fs, dir, name)))
+            return path;
+    }
+    return NULL;
 }
 
 struct object *loader_find(struct machine *machine, const struct process *process,
@@ -235,18 +230,7 @@ struct object *loader_find(struct machine *machine, const struct process *proces
         object = try_path(machine, cached);
     if (!object && system)
         object = try_dirs(machine, &process->system_dirs, name);
-    /* glibc may prefer these too, but they are rare and dear to look for. */
-    for (size_t i = 0; !object && i < dirs->n; i++)
-        object = try_path(machine, variant(machine, dirs->at[i], name, true));
-    return object;
-}
-
-bool loader_unsure(struct machine *machine, const struct vec *dirs, const char *name)
-{
-    vec_each(const char, dir, dirs)
-        if (variant(machine, dir, name, true))
-            return true;
-    return false;
+    return object ? object : try_path(machine, loader_variant_in(machine, dirs, name));
 }
 
 bool loader_refuses_stack(const struct object *file)

@@ -60,8 +60,12 @@ bool loader_refuses_stack(const struct object *file);
 struct object *loader_loadable(struct machine *machine, const struct process *process,
                                const struct vec *dirs, const char *name);
 
-/* Whether files alone leave it open what glibc finds for `name` in `dirs`. */
-bool loader_unsure(struct machine *machine, const struct vec *dirs, const char *name);
+/*
+ * The path of a build of `name` (or of anything, for "") below `dir` that is for certain
+ * processors, or NULL. Whether glibc would take it is left to glibc.
+ */
+const char *loader_variant(struct fs *fs, const char *dir, const char *name);
+const char *loader_variant_in(struct machine *machine, const struct vec *dirs, const char *name);
 
 /* The system directories, each once, that have changed since the cache was written. */
 const struct vec *loader_unindexed_dirs(struct machine *machine, const struct process *process);

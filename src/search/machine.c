@@ -1,13 +1,11 @@
 #include "search/machine.h"
 
 #include "base/text.h"
-#include "config/hosts.h"
 #include "elf/alias.h"
 
-void machine_init(struct machine *machine, struct arena *arena)
+void machine_init(struct machine *machine, struct arena *arena, struct packages *packages)
 {
-    *machine = (struct machine){.arena = arena, .fs.arena = arena, .catalog.arena = arena};
-    machine->packages = arena_make(arena, struct packages, .fs.arena = arena);
+    *machine = (struct machine){.arena = arena, .fs.arena = arena, .packages = packages};
 }
 
 const struct config *machine_config(struct machine *machine)
@@ -15,30 +13,6 @@ const struct config *machine_config(struct machine *machine)
     if (!machine->config)
         machine->config = config_load(&machine->fs);
     return machine->config;
-}
-
-const struct vec *machine_hosts(struct machine *machine)
-{
-    if (!machine->hosts.n)
-        machine->hosts = hosts_read(machine->arena);
-    return &machine->hosts;
-}
-
-const struct vec *machine_places(struct machine *machine, const char *name)
-{
-    struct arena *arena = machine->arena;
-    void **slot = map_slot(arena, &machine->places, name);
-
-    if (*slot)
-        return *slot;
-
-    struct vec *list = *slot = arena_new(arena, struct vec);
-
-    *list = builtin_list(arena, builtin_section(arena, builtin_places, name), "list");
-    for (size_t i = 0; i < list->n; i++)
-        if (strchr(list->at[i], '{'))
-            list->at[i] = text_replace(arena, list->at[i], "{arch}", ELF_ARCH);
-    return list;
 }
 
 static char absent;
@@ -96,21 +70,6 @@ struct object *machine_sound_object(struct machine *machine, const char *path)
     struct object *object = machine_object(machine, path);
 
     return object && object->status == ELF_OK ? object : NULL;
-}
-
-const struct libname *object_name(struct machine *machine, struct object *object)
-{
-    if (!object->name)
-        object->name = catalog_name(&machine->catalog,
-                                    object->elf->soname ? object->elf->soname : object->path);
-    return object->name;
-}
-
-const struct libname *object_real_name(struct machine *machine, struct object *object)
-{
-    const char *target = alias_target(object->elf);
-
-    return target ? catalog_name(&machine->catalog, target) : object_name(machine, object);
 }
 
 const char *object_soname(const struct object *object)

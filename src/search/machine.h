@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#include "config/catalog.h"
 #include "config/config.h"
 #include "elf/elf.h"
-#include "search/packages.h"
 
 /* A file under one of its paths, or an object that the process has loaded. */
 struct object {
@@ -30,33 +28,25 @@ struct object {
 struct machine {
     struct arena *arena;
     struct fs fs;
-    struct catalog catalog;
-    struct packages *packages;  /* may be replaced by one that outlives the machine */
+    struct packages *packages;  /* may outlive the machine */
     const char *assumed_driver; /* the version to take the driver for, or NULL */
     uint64_t runnable;          /* generations that the driver and every GPU are known to run */
 
     /* Read when first asked for. */
-    struct map objects, files, existing, variants, places;
+    struct map objects, files, existing, variants, names;
     const struct config *config;
     const struct ldcache *ldcache;
     struct timespec ldcache_time;
     const struct vec *unindexed, *gpus;
-    struct vec hosts;
     const char *kernel_driver;
     char *window; /* mentions.c's */
 };
 
 /* Starts with nothing read. Must be called within a job of `arena`. */
-void machine_init(struct machine *machine, struct arena *arena);
+void machine_init(struct machine *machine, struct arena *arena, struct packages *packages);
 
 /* The user's settings and rules. */
 const struct config *machine_config(struct machine *machine);
-
-/* Every struct host. */
-const struct vec *machine_hosts(struct machine *machine);
-
-/* A list of conf/places.ini, with {arch} filled in. */
-const struct vec *machine_places(struct machine *machine, const char *name);
 
 /* Whether anything is at `path`. */
 bool machine_has(struct machine *machine, const char *path);
@@ -69,12 +59,6 @@ struct object *machine_sound_object(struct machine *machine, const char *path);
 
 /* Makes machine_object find nothing at `path`. */
 void machine_hide(struct machine *machine, const char *path);
-
-/* What it calls itself: its soname, or for want of one its file's name. */
-const struct libname *object_name(struct machine *machine, struct object *object);
-
-/* The same, but for an alias the name of the library behind it. */
-const struct libname *object_real_name(struct machine *machine, struct object *object);
 
 /* Whether its DT_SONAME is `name`. */
 bool object_has_soname(const struct object *object, const char *name);

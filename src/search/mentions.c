@@ -1,6 +1,6 @@
 /*
  * This reads tens of megabytes for one `check`, so it looks at sixteen bytes at a time for the two
- * things that matter: "lib", and a string that begins like the name of one of the libraries.
+ * things that matter: "lib", and a string that begins like one of the catalog's functions.
  */
 #include "search/mentions.h"
 
@@ -10,7 +10,6 @@
 enum {
     LONGEST = 64,
     SHORTEST_FUNCTION = 6,
-    INITIALS = 3,
 };
 
 typedef char block __attribute__((vector_size(16), aligned(1), may_alias));
@@ -19,25 +18,23 @@ typedef uint64_t block_halves __attribute__((vector_size(16)));
 struct scanner {
     struct machine *machine;
     struct mentions *mentions;
-    char initials[INITIALS]; /* the letters that follow "lib" in the catalog */
-    struct vec stems;
+    char initials[128]; /* the first characters of the catalog's functions */
 };
 
 /* Adds the name of a library with which `text` begins, if it does. */
 static void add_name(struct machine *machine, struct mentions *mentions, const char *text)
 {
-    struct catalog *catalog = &machine->catalog;
     const char *suffix = strstr(text, ".so");
 
     if (!suffix)
         return;
 
     const char *stem = text_slice(machine->arena, text, (size_t)(suffix - text));
-    const struct libname *name = catalog_mentioned(catalog, text);
+    const struct libname *name = catalog_mentioned(machine, text);
 
     if (name)
         vec_add(machine->arena, &mentions->names, name->full);
-    else if (!strchr(stem, '/') && catalog_compose(catalog, stem, "")->library)
+    else if (!strchr(stem, '/') && catalog_compose(machine, stem, "")->library)
         vec_add(machine->arena, &mentions->composed, stem);
 }
 
@@ -57,46 +54,46 @@ static void try_name(const struct scanner *s, const char *at)
 {
     size_t length = 0;
 
-    if (!memchr(s->initials, at[strlen("lib")], INITIALS))
-        return;
     while (length < LONGEST && at[length] > ' ' && at[length] <= '~')
         length++;
     if (memmem(at, length, ".so", strlen(".so")))
         add_name(s->machine, s->mentions, text_slice(s->machine->arena, at, length));
 }
 
-/* `at` follows a NUL. A function's name begins like its library's, and has a capital letter. */
+/* `at` follows a NUL. A function's name has a capital letter. */
 static void try_function(const struct scanner *s, const char *at)
 {
     struct arena *arena = s->machine->arena;
     size_t length = 0;
     bool capital = false, known = false;
 
-    for (; length < LONGEST && is_word_character(at[length]); length++)
+    for (const char *start = catalog_function_starts; *start; start += sizeof("cu"))
+        known |= at[0] == start[0] && at[1] == start[1];
+    for (; known && length < LONGEST && is_word_character(at[length]); length++)
         capital |= at[length] >= 'A' && at[length] <= 'Z';
     if (at[length] || length < SHORTEST_FUNCTION || !capital)
         return;
-    vec_each(const char, stem, &s->stems)
-        if ((known = memcmp(stem + strlen("lib"), at, strlen("cu")) == 0))
-            break;
 
-    void **slot = known ? map_slot(arena, &s->mentions->functions, at) : NULL;
+    void **slot = map_slot(arena, &s->mentions->functions, at);
 
-    if (slot && !*slot)
+    if (!*slot)
         vec_push(arena, &s->mentions->words, *slot = text_copy(arena, at));
 }
 
 static void scan(void *context, const char *window, size_t size)
 {
     const struct scanner *s = context;
-    const char first = s->initials[0], second = s->initials[1], third = s->initials[2];
 
     for (const char *at = window, *end = window + size; at < end; at += sizeof(block)) {
         block before = *(const block *)(at - 1), here = *(const block *)at;
         block next = *(const block *)(at + 1), after = *(const block *)(at + 2);
+        block initial = {0};
+
+        for (const char *c = s->initials; *c; c++)
+            initial |= (block)(here == *c);
+
         block_halves hits = (block_halves)(((here == 'l') & (next == 'i') & (after == 'b')) |
-                                           ((before == 0) & ((here == first) | (here == second) |
-                                                             (here == third))));
+                                           ((before == 0) & (initial != 0)));
 
         if (!(hits[0] | hits[1]))
             continue;
@@ -104,8 +101,10 @@ static void scan(void *context, const char *window, size_t size)
             for (uint64_t bits = hits[half] & 0x0101010101010101; bits; bits &= bits - 1) {
                 const char *hit = at + half * 8 + __builtin_ctzll(bits) / 8;
 
-                if (hit < end)
-                    (*hit == 'l' ? try_name : try_function)(s, hit);
+                if (hit < end && hit[0] == 'l' && hit[1] == 'i')
+                    try_name(s, hit);
+                if (hit < end && !hit[-1])
+                    try_function(s, hit);
             }
         }
     }
@@ -132,13 +131,11 @@ const struct mentions *mentions_of(struct machine *machine, struct object *objec
         return object->mentions;
 
     struct object *file = object->loaded ? machine_sound_object(machine, object->path) : object;
-    struct scanner s = {
-        machine, arena_new(machine->arena, struct mentions), {0}, catalog_stems(&machine->catalog)};
-    size_t count = 0;
+    struct scanner s = {machine, arena_new(machine->arena, struct mentions)};
 
-    vec_each(const char, stem, &s.stems)
-        if (count < INITIALS && !memchr(s.initials, stem[strlen("lib")], count))
-            s.initials[count++] = stem[strlen("lib")];
+    list_each(start, catalog_function_starts)
+        if (!strchr(s.initials, *start))
+            s.initials[strlen(s.initials)] = *start;
     if (file && file != object && elf_is_source(file->elf, object->elf))
         return object->mentions = mentions_of(machine, file);
     s.mentions->unknown = file != object || !read_strings(machine, file->path, scan, &s);
@@ -150,7 +147,7 @@ size_t mentions_count(const struct mentions *mentions, const struct library *lib
     size_t count = 0;
 
     /* Thousands of words begin with "cu", and are asked about for each library. */
-    vec_each(const char, pattern, &library->exports) {
+    list_each(pattern, table_text(library->exports)) {
         size_t literal = strcspn(pattern, "*?[\\");
         size_t last = literal && literal <= SHORTEST_FUNCTION ? literal - 1 : SHORTEST_FUNCTION - 1;
 

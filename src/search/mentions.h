@@ -1,7 +1,7 @@
 /* What an object's strings show of the CUDA libraries that it opens by name. */
 #pragma once
 
-#include "search/machine.h"
+#include "search/process.h"
 
 struct mentions {
     struct vec names;     /* sonames and ".so" names of the catalog's libraries */

@@ -11,8 +11,9 @@ struct requirement {
 };
 
 struct owned_file {
-    const char *path; /* below site-packages or the conda prefix */
-    long long size;   /* as installed, or -1 */
+    const char *path;              /* below site-packages or the conda prefix */
+    long long size;                /* as installed, or -1 */
+    struct package *earlier_owner; /* packages.c's */
 };
 
 /* A package's name in lower case with "-" for each run of "-_."; NULL if it is not a valid one. */

@@ -97,6 +97,7 @@ static const char *read_text(struct packages *packages, struct package *package,
     struct stat status;
 
     if (!fs_open(arena, path, &status, &file)) {
+        package->lacks_metadata |= errno == ENOENT && !package->damage;
         note_damage(packages, package, path,
                     text_format(arena, "cannot be read: %s", strerror(errno)));
         return NULL;
@@ -134,8 +135,12 @@ const struct vec *packages_files(struct packages *packages, struct package *pack
                     package->build ? metadata_read_conda(arena, text, size, &package->requirements,
                                                          &package->files)
                                    : metadata_read_record(arena, text, size, &package->files));
-    vec_each(const struct owned_file, file, &package->files)
-        *map_slot(arena, &root->owners, file->path) = package;
+    vec_each(struct owned_file, file, &package->files) {
+        void **owner = map_slot(arena, &root->owners, file->path);
+
+        file->earlier_owner = *owner == package ? NULL : *owner;
+        *owner = package;
+    }
     return &package->files;
 }
 
@@ -156,6 +161,24 @@ const struct vec *packages_requirements(struct packages *packages, struct packag
     }
     package->has_requirements = true;
     return &package->requirements;
+}
+
+bool packages_requires(struct packages *packages, struct package *package, const char *name)
+{
+    vec_each(const struct requirement, requirement, packages_requirements(packages, package))
+        if (!requirement->optional && streq(requirement->name, name))
+            return true;
+    return false;
+}
+
+struct package *packages_other_owner(struct packages *packages, const struct package *package,
+                                     const struct owned_file *file)
+{
+    packages_read_all(packages, package->root);
+
+    struct package *last = map_get(&root_at(packages, package->root)->owners, file->path);
+
+    return last == package ? file->earlier_owner : last;
 }
 
 const struct owned_file *packages_file(struct packages *packages, struct package *package,

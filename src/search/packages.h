@@ -12,12 +12,13 @@ struct package {
     const char *info;    /* its .dist-info directory, or its file in conda-meta */
     const char *damage;  /* what is wrong with the metadata that has been read so far, or NULL */
 
+    bool lacks_metadata; /* that is because a file is absent */
+
     /* Private. */
     struct vec requirements, files;
     bool has_requirements, has_files;
 };
 
-/* Zero-initialise, and set fs.arena. */
 struct packages {
     struct fs fs;
 
@@ -26,6 +27,9 @@ struct packages {
     char *buffer;
     size_t buffer_size;
 };
+
+/* Starts with nothing read. */
+#define packages_new(in_arena) arena_make(in_arena, struct packages, .fs.arena = (in_arena))
 
 /* The packages (struct package) in a site-packages directory or a conda prefix. */
 const struct vec *packages_in(struct packages *packages, const char *root);
@@ -42,6 +46,13 @@ struct package *packages_owner(struct packages *packages, const char *path);
 /* A package's struct requirement, and its struct owned_file. */
 const struct vec *packages_requirements(struct packages *packages, struct package *package);
 const struct vec *packages_files(struct packages *packages, struct package *package);
+
+/* Whether the package requires the one of that name, and not only with an extra. */
+bool packages_requires(struct packages *packages, struct package *package, const char *name);
+
+/* Another package that lists one of this one's files too, or NULL. */
+struct package *packages_other_owner(struct packages *packages, const struct package *package,
+                                     const struct owned_file *file);
 
 /* The package's record of the file at an absolute `path`, or NULL. */
 const struct owned_file *packages_file(struct packages *packages, struct package *package,

@@ -41,25 +41,25 @@ static void add_one(struct lister *l, const char *root, const struct vec *below,
     add(l, &(struct vec){(void **)&root, 1, 1}, below, flags);
 }
 
-static const struct vec *data(struct lister *l, const char *name)
+static const struct vec *joined(struct arena *arena, const char *a, const char *b)
 {
-    return machine_places(l->machine, name);
-}
+    struct vec *both = arena_new(arena, struct vec);
 
-static const struct vec *joined(struct lister *l, const struct vec *a, const struct vec *b)
-{
-    struct vec *both = arena_new(l->arena, struct vec);
-
-    vec_extend(l->arena, both, a);
-    vec_extend(l->arena, both, b);
+    vec_add_list(arena, both, a);
+    vec_add_list(arena, both, b);
     return both;
 }
 
-static struct vec expanded(struct lister *l, const struct vec *patterns)
+static const struct vec *toolkit_dirs(struct arena *arena)
+{
+    return joined(arena, places_libdir, "");
+}
+
+static struct vec expanded(struct lister *l, const char *patterns)
 {
     struct vec paths = {0};
 
-    vec_each(const char, pattern, patterns)
+    list_each(pattern, patterns)
         fs_glob(&l->machine->fs, "/", pattern, &paths);
     return paths;
 }
@@ -82,11 +82,14 @@ static void list_setting(struct lister *l, enum config_key key)
     }
 }
 
+const struct vec *places_in_wheels(struct arena *arena, const struct library *library)
+{
+    return joined(arena, library ? table_text(library->wheel_dirs) : "", places_wheel);
+}
+
 static const struct vec *wheel_dirs(struct lister *l)
 {
-    const struct library *library = l->query->name->library;
-
-    return library ? joined(l, &library->wheel_dirs, data(l, "wheel")) : data(l, "wheel");
+    return places_in_wheels(l->arena, l->query->name->library);
 }
 
 static void add_sites(struct lister *l, const struct vec *sites, const struct vec *below)
@@ -166,7 +169,7 @@ static void list_stores(struct lister *l)
 
     add_store(l, home, below);
     add_prefix(l, home, false, below, 0); /* Where pip's --prefix puts them. */
-    add_store(l, environment_system_store(l->machine), below);
+    add_store(l, places_store, below);
 }
 
 /* The directories that the cache has for a library. */
@@ -192,8 +195,8 @@ static void list_loader(struct lister *l)
 
 static void list_variables(struct lister *l)
 {
-    const struct vec *below = joined(l, data(l, "libdir"), data(l, "archive"));
-    const struct vec *variables = joined(l, data(l, "selected"), data(l, "variable"));
+    const struct vec *below = joined(l->arena, places_libdir, places_archive);
+    const struct vec *variables = joined(l->arena, places_selected, places_variable);
 
     vec_each(const char, variable, variables)
         add_one(l, environment_dir(variable), below, TRUSTED);
@@ -226,13 +229,13 @@ static void add_toolkit_of(struct lister *l, const char *file)
     const char *real = fs_follow(l->arena, file), *root = environment_prefix_of(l->arena, real);
 
     if (!is_system_dir(l, path_dir(l->arena, real)) && !streq(root, "/usr") && !streq(root, "/"))
-        add_one(l, root, data(l, "libdir"), 0);
+        add_one(l, root, toolkit_dirs(l->arena), 0);
 }
 
 /* NVVM and CUPTI lie in a toolkit's other directories, which are rarely on the loader's path. */
 static void list_toolkits(struct lister *l)
 {
-    const struct library *runtime = catalog_role(&l->machine->catalog, "runtime");
+    const struct library *runtime = catalog_runtime();
     const char *pattern = text_format(l->arena, "%s.so*", runtime->stem);
     struct vec files = {0}, path = text_split(l->arena, secure_getenv("PATH"), ":");
 
@@ -245,17 +248,20 @@ static void list_toolkits(struct lister *l)
     vec_each(const char, file, &files)
         add_toolkit_of(l, file);
     vec_each(const char, dir, &path)
-        vec_each(const char, compiler, data(l, "compiler"))
+        list_each(compiler, places_compiler)
             if (*dir == '/' && machine_has(l->machine, path_join(l->arena, dir, compiler)))
                 add_toolkit_of(l, path_join(l->arena, dir, compiler));
 }
 
 static void list_known(struct lister *l)
 {
-    struct vec roots = expanded(l, data(l, wants_driver(l) ? "driver" : "toolkit"));
-    struct vec others = expanded(l, data(l, "directory"));
+    struct vec roots = expanded(l, wants_driver(l) ? places_driver : places_toolkit);
+    struct vec others = expanded(l, places_directory);
 
-    add(l, &roots, wants_driver(l) ? NULL : data(l, "libdir"), wants_driver(l) ? 0 : EQUALS);
+    if (wants_driver(l))
+        add(l, &roots, NULL, 0);
+    else
+        add(l, &roots, toolkit_dirs(l->arena), EQUALS);
     add(l, &others, NULL, EQUALS);
 }
 
@@ -288,7 +294,7 @@ struct vec places_list(struct machine *machine, const struct process *process,
         break;
     case TIER_CONDA:
         roots = environment_condas(machine, process, query->asker);
-        add(&l, &roots, data(&l, "libdir"), TRUSTED);
+        add(&l, &roots, toolkit_dirs(l.arena), TRUSTED);
         break;
     case TIER_STORE:
         list_stores(&l);
@@ -312,7 +318,7 @@ struct vec places_list(struct machine *machine, const struct process *process,
         list_known(&l);
         break;
     case TIER_COMPAT:
-        roots = expanded(&l, data(&l, "compat"));
+        roots = expanded(&l, places_compat);
         add(&l, &roots, NULL, EQUALS);
         break;
     case TIER_COUNT:
@@ -341,14 +347,14 @@ struct vec places_dirs(struct machine *machine, const struct place *place)
     return dirs;
 }
 
-struct vec places_selected(struct machine *machine)
+struct vec places_of_selected_toolkit(struct machine *machine)
 {
-    const char *root = environment_toolkit(machine);
+    const char *root = environment_toolkit();
 
     if (!root)
         return (struct vec){0};
     return places_dirs(machine,
-                       &(struct place){.root = root, .below = machine_places(machine, "libdir")});
+                       &(struct place){.root = root, .below = toolkit_dirs(machine->arena)});
 }
 
 const char *places_tier_name(enum tier tier)

@@ -21,7 +21,9 @@ enum tier {
     TIER_COUNT,
 };
 
-/* The tiers that belong to the program or that the user has selected, as a set. */
+/* Sets of tiers: those of the program's own environment, and those that the user has selected. */
+#define TIERS_OWN                                                                                  \
+    (1U << TIER_GIVEN | 1U << TIER_SEARCH | 1U << TIER_CALLER | TIERS_WHEELS | 1U << TIER_CONDA)
 #define TIERS_SELECTED                                                                             \
     (1U << TIER_GIVEN | 1U << TIER_CALLER | 1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON |          \
      1U << TIER_CONDA | 1U << TIER_STORE | 1U << TIER_LOADER | 1U << TIER_VARIABLE)
@@ -54,8 +56,11 @@ struct vec places_list(struct machine *machine, const struct process *process,
 /* The directories that a place stands for; some may not exist. */
 struct vec places_dirs(struct machine *machine, const struct place *place);
 
+/* The patterns for the directories below a site in which a wheel may have the library. */
+const struct vec *places_in_wheels(struct arena *arena, const struct library *library);
+
 /* The directories of the toolkit that a variable selects; none if no variable does. */
-struct vec places_selected(struct machine *machine);
+struct vec places_of_selected_toolkit(struct machine *machine);
 
 /* What to call a tier, for people. */
 const char *places_tier_name(enum tier tier);

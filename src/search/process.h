@@ -1,7 +1,8 @@
 /* A process in which something is to be loaded. The shim sees its own; the command imagines one. */
 #pragma once
 
-#include "search/machine.h"
+#include "config/catalog.h"
+#include "search/packages.h"
 
 struct process {
     /* Absolute paths of the executable: as it was invoked, if that differs, then as it is. */
@@ -27,4 +28,7 @@ struct process {
     struct vec python_path;
     /* struct map: by name, the paths of libraries that it loads itself if glibc finds none. */
     struct vec assumed;
+    /* The paths of files that it may have made global, as far as `loaded` does not tell; or NULL.
+     */
+    const struct vec *neighbours;
 };

@@ -14,7 +14,7 @@ static const char *wheel_root(struct arena *arena, const struct library *library
 {
     const char *dir = path_dir(arena, path);
 
-    vec_each(const char, below, &library->wheel_dirs)
+    list_each(below, table_text(library->wheel_dirs))
         if (text_ends(dir, text_format(arena, "/%s", below)))
             return text_slice(arena, dir, strlen(dir) - strlen(below) - 1);
     return environment_site_of(arena, path);
@@ -35,17 +35,16 @@ static struct owner find_owner(struct machine *machine, struct object *object)
 
     const char *wheels = wheel_root(arena, name->library, path);
     const char *root = wheels ? wheels : environment_prefix_of(arena, path);
-    struct vec releases = catalog_releases(&machine->catalog, name);
+    struct vec releases = catalog_releases(machine, name);
     struct package *found = NULL;
     struct owner owner = {"", NULL};
 
     if (!wheels && !machine_has(machine, path_join(arena, root, "conda-meta")))
         return owner;
     vec_each(const struct release, release, &releases) {
-        const char *requirement = wheels ? release->pip : release->conda;
-        struct package *package = requirement ? packages_named(machine->packages, root,
-                                                               catalog_package(arena, requirement))
-                                              : NULL;
+        const char *requirement = table_text(wheels ? release->pip : release->conda);
+        struct package *package =
+            packages_named(machine->packages, root, catalog_package(arena, requirement));
 
         if (!package || package == found ||
             (wheels && !packages_file(machine->packages, package, path) && !package->damage))
@@ -70,8 +69,8 @@ const char *provenance_version(struct machine *machine, struct object *object)
 
     const struct libname *name = object_name(machine, object);
     const char *path = fs_follow(machine->arena, object_real_path(object));
-    const char *own = catalog_name(&machine->catalog, name->soname)->version;
-    const char *version = catalog_name(&machine->catalog, path)->version;
+    const char *own = catalog_name(machine, name->soname)->version;
+    const char *version = catalog_name(machine, path)->version;
 
     if (name->library && name->library->driver)
         object->version = provenance_is_driver_version(version) ? version : "";
@@ -85,19 +84,16 @@ const char *provenance_version(struct machine *machine, struct object *object)
 
 unsigned provenance_generation(struct machine *machine, struct object *object)
 {
-    struct catalog *catalog = &machine->catalog;
     const struct libname *name = object_name(machine, object);
-    unsigned generation = catalog_generation(catalog, name);
+    unsigned generation = catalog_generation(machine, name);
 
-    if (catalog_is_future(name)) {
-        const struct vec *releases = &name->library->releases;
-
-        return ((const struct release *)releases->at[releases->n - 1])->generation;
-    }
-    if (generation || catalog_releases(catalog, name).n < 2)
+    if (catalog_is_future(name))
+        return table_releases[name->library->first_release + name->library->release_count - 1]
+            .generation;
+    if (generation || catalog_releases(machine, name).n < 2)
         return generation;
     vec_each(const char, needed, &object->elf->needed)
-        if ((generation = catalog_generation(catalog, catalog_name(catalog, needed))))
+        if ((generation = catalog_generation(machine, catalog_name(machine, needed))))
             return generation;
 
     const struct release *release = find_owner(machine, object).release;
@@ -107,12 +103,11 @@ unsigned provenance_generation(struct machine *machine, struct object *object)
 
 uint64_t provenance_of_sonames(struct machine *machine, const struct vec *sonames)
 {
-    struct catalog *catalog = &machine->catalog;
     uint64_t agreed = ALL_GENERATIONS;
 
     vec_each(const char, soname, sonames) {
-        const struct libname *name = catalog_name(catalog, soname);
-        uint64_t generations = name->library ? catalog_generations(catalog, name) : 0;
+        const struct libname *name = catalog_name(machine, soname);
+        uint64_t generations = name->library ? catalog_generations(machine, name) : 0;
 
         /* An add-on is built for one generation, but may have its soname in those to come. */
         if (generations && !name->library->addon)
@@ -143,9 +138,9 @@ static uint64_t required_generations(struct machine *machine, struct package *pa
         if (requirement->optional != optional)
             continue;
 
-        const struct vec *releases = catalog_wheel(&machine->catalog, requirement->name);
-        unsigned generation = releases->n ? ((const struct release *)releases->at[0])->generation
-                                          : provenance_of_name(requirement->name);
+        struct vec releases = catalog_wheel(machine, requirement->name);
+        unsigned generation = releases.n ? ((const struct release *)releases.at[0])->generation
+                                         : provenance_of_name(requirement->name);
 
         generations |= generation ? generation_bit(generation) : 0;
     }

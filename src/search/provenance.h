@@ -1,7 +1,7 @@
 /* What can be told of the release and the installation that a library or a package comes from. */
 #pragma once
 
-#include "search/machine.h"
+#include "search/process.h"
 
 /* Its full version, from its file's name or its wheel's or conda's metadata; "" if unknown. */
 const char *provenance_version(struct machine *machine, struct object *object);

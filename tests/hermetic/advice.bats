@@ -28,42 +28,49 @@ all_say() {
     contains "$output$stderr" "$@"
 }
 
-@test "a wheel goes into the environment if nothing there is in its way" {
+@test "a missing library is to be fetched by fix, and there is no second way" {
     kernels libcudart.so.12
-    all_say "$PYTHON -m pip install nvidia-cuda-runtime-cu12"
-    omits --target conda
+    all_say "cudashim fix"
+    check 1 --json
+    json '.fix == ["'"$CUDASHIM"' fix --yes"]'
+    would_fetch nvidia-cuda-runtime-cu12
+}
+
+@test "the command repeats the paths, the driver and the caller that were given" {
+    kernels libcudart.so.12
+    check 1 --driver 570 "$MODULE"
+    [[ ${lines[-1]} == "  $CUDASHIM fix --driver 570 $MODULE" ]]
+    shim "$ACTIVE" explain --for "$MODULE" libcudnn.so.9
+    run sandbox "$ACTIVE" sh -c "${lines[-1]} --dry-run"
+    prints "nvidia-cudnn-cu12>=9"
 }
 
 @test "the installer is the environment's own" {
-    kernels libcudart.so.12
+    torch 13
+    package vision 0.25.0
+    MODULE=$SITE/vision/_C.so
+    module vision/_C.so libcudart.so.13 libtorch_cuda.so --imports torch_gone
     rm "$VENV/bin/pip"
-    all_say "PIP_PYTHON=$PYTHON pip install nvidia-cuda-runtime-cu12"
+    check 1 && prints "PIP_PYTHON=$PYTHON pip install --upgrade vision"
     echo "uv = 0.9.0" >"$VENV/pyvenv.cfg"
-    all_say "uv pip install nvidia-cuda-runtime-cu12 --python $PYTHON"
+    check 1 && prints "uv pip install --upgrade vision 'torch==2.11.0' --python $PYTHON"
 }
 
-@test "a wheel that would replace another major goes aside" {
+@test "another major of an installed wheel is fetched" {
     only_on_x86_64
     wheel nvidia-cudnn-cu12 9.10.2.21 cudnn libcudnn{,_graph}.so.9
     kernels libcudnn.so.8 libcudart.so.12
-    all_say "'nvidia-cudnn-cu12<9' --no-deps --upgrade --target "
+    would_fetch 'nvidia-cudnn-cu12<9' nvidia-cuda-runtime-cu12
 }
 
-@test "a wheel that would overwrite another generation's goes aside, each in a directory of its own" {
-    wheel nvidia-cuda-runtime-cu11 11.8.89 cuda_runtime libcudart.so.11.0
-    kernels libcudnn.so.9 libcudart.so.12
-    all_say "/wheels/nvidia-cudnn-cu12-ge-9-lt-10" "/wheels/nvidia-cuda-runtime-cu12"
-}
-
-@test "files that are gone or cut short are reinstalled at the pinned release" {
+@test "files that are gone or cut short are fetched in the pinned release" {
     torch 12
-    MODULE=$SITE/torch/lib/libtorch_cuda.so
     truncate -s 100 "$SITE/nvidia/nccl/lib/libnccl.so.2"
-    all_say "'nvidia-nccl-cu12==2.27.3' --no-deps --force-reinstall"
+    would_fetch nvidia-nccl-cu12==2.27.3
     rm "$SITE/nvidia/nccl/lib/libnccl.so.2"
-    all_say "'nvidia-nccl-cu12==2.27.3' --no-deps --force-reinstall"
+    would_fetch nvidia-nccl-cu12==2.27.3
     rm -r "$SITE"/nvidia_nccl*
-    all_say "pip install 'nvidia-nccl-cu12==2.27.3'"
+    would_fetch nvidia-nccl-cu12==2.27.3
 }
 
 @test "a reinstall is not advised where it would overwrite what another package needs" {
@@ -80,7 +87,7 @@ all_say() {
 @test "NVRTC's builtins are fetched in the minor that is asked for, beside another" {
     wheel nvidia-cuda-nvrtc-cu12 12.8.93 cuda_nvrtc libnvrtc.so.12 libnvrtc-builtins.so.12.8
     kernels libnvrtc-builtins.so.12.4
-    all_say "'nvidia-cuda-nvrtc-cu12==12.4.*' --no-deps --upgrade --target "
+    would_fetch 'nvidia-cuda-nvrtc-cu12==12.4.*'
 }
 
 @test "a bundled NVRTC without its builtins is given those of its own minor" {
@@ -88,26 +95,22 @@ all_say() {
     library "$SITE/jit/libnvrtc.so.12" --string libnvrtc-builtins.so.12.4
     owns jit/libnvrtc.so.12
     module jit/_C.so libnvrtc.so.12 --runpath "\$ORIGIN"
-    check 1
-    prints "'nvidia-cuda-nvrtc-cu12==12.4.*'"
+    would_fetch 'nvidia-cuda-nvrtc-cu12==12.4.*'
 }
 
 @test "a release is one that the oldest GPU can use" {
     kernels libcudnn.so.9 libcudart.so.12
     kernel_driver 570.86.10 0x2330
-    check 1
-    omits "<9.11"
+    would_fetch 'nvidia-cudnn-cu12>=9,<10' nvidia-cuda-runtime-cu12
     kernel_driver 570.86.10 0x1db4
-    all_say "nvidia-cudnn-cu12>=9,<10,<9.11"
+    would_fetch 'nvidia-cudnn-cu12>=9,<10,<9.11' nvidia-cuda-runtime-cu12
 }
 
 @test "a pin that the GPU cannot use is not followed" {
     kernel_driver 570.86.10 0x1db4
     package net 1.0 nvidia-cudnn-cu12==9.13.0.50
     module net/_C.so libcudnn.so.9
-    check 1
-    prints "<9.11"
-    omits "==9.13"
+    would_fetch 'nvidia-cudnn-cu12>=9,<10,<9.11'
 }
 
 @test "an installed cuDNN that has dropped the GPU is not called fine" {
@@ -115,23 +118,35 @@ all_say() {
     wheel nvidia-cudnn-cu12 9.13.0.50 cudnn libcudnn{,_graph}.so.9
     kernels libcudnn.so.9 --rpath "\$ORIGIN/../nvidia/cudnn/lib"
     check 1 --strict
+    prints "no longer supports this GPU" "'nvidia-cudnn-cu12>=9,<10,<9.11' --no-deps --force-reinstall"
+}
+
+@test "a rescue passes over such a cuDNN too" {
+    kernel_driver 570.86.10 0x1db4
+    for release in 9.14.0 9.5.1; do
+        for part in "" _graph; do
+            library "$ROOT/opt/cuda-$release/lib64/libcudnn$part.so.$release" --soname "libcudnn$part.so.9"
+        done
+    done
+    try open libcudnn.so.9
+    loads libcudnn.so.9 /opt/cuda-9.5.1/lib64/libcudnn.so.9.5.1
 }
 
 @test "nothing is fetched for a generation that the driver or the GPU cannot run" {
     kernels libcudart.so.13
     kernel_driver 570.86.10 0x2330
     all_say "update the NVIDIA driver to 580"
-    omits "pip install"
+    would_fetch
     rm -r "$ROOT/sys" && kernel_driver 580.65.06 0x1db4
     all_say "GPU is too old"
-    omits "pip install" update
+    omits update
+    would_fetch
 }
 
 @test "a module that the driver is too old for is not given an older generation's library" {
     kernel_driver 570.86.10
     kernels libcudart.so.13 libcudnn.so.9
-    check 1
-    omits "pip install"
+    would_fetch
 }
 
 @test "CUDA 10's minor sonames get a use rule, which works" {
@@ -140,7 +155,7 @@ all_say() {
     all_say "[libcudart.so.10.1]" "use = libcudart.so.10.2"
     omits "conda install"
     check 1 --json
-    sandbox sh -c "$(jq -r '.fix[0]' <<<"$output")"
+    sandbox sh -c "$(jq -r '.fix[] | select(contains("use = "))' <<<"$output")"
     imports kernels/_C.so
     ((status == 0))
 }
@@ -153,50 +168,30 @@ all_say() {
     omits "use = "
 }
 
-@test "conda is advised in a conda environment, unless it would change the generation" {
+@test "what no wheel has is to come from conda, unless that would change the generation" {
     conda_env
-    kernels libcudart.so.12
-    all_say "conda install 'cuda-cudart=12' -c conda-forge -p $CONDA_ENV"
+    kernels libcupti.so.11.4
+    all_say "conda install 'cudatoolkit=11.4' -c conda-forge -p $CONDA_ENV"
     conda_package cuda-version 13.0 ""
-    all_say "pip install nvidia-cuda-runtime-cu12"
+    check 1
     omits "conda install"
 }
 
 @test "conda is not advised for a virtual environment made inside a conda one" {
     conda_env
     venv
-    kernels libcudart.so.12
+    kernels libcupti.so.11.4
     check 1 CONDA_PREFIX="$CONDA_ENV"
-    prints "$PYTHON -m pip install"
     omits "conda install"
 }
 
-@test "one conda command does not ask for two generations" {
-    conda_env
-    kernels libcudart.so.12
-    package other 1.0
-    module other/_C.so libcudart.so.13
-    check 1 --json
-    json 'any(.fix[]; contains("cuda-cudart=12") and contains("cuda-cudart=13")) | not'
-}
-
-@test "one pip command does not ask for two majors of one package" {
+@test "two majors of one wheel, and two wheels that write the same files, are each fetched" {
     only_on_x86_64
-    copies toolkit libcudart.so.12
-    kernels libcudart.so.12 libcudnn.so.8
+    kernels libcudart.so.12 libcudnn.so.8 libnccl.so.2
     package other 1.0
-    module other/_C.so libcudart.so.12 libcudnn.so.9
-    check 1 LD_LIBRARY_PATH="$T/toolkit" --json
-    json 'any(.fix[]; contains("cudnn-cu12<9") and contains("cudnn-cu12>=9")) | not'
-}
-
-@test "one pip command does not ask for two wheels that write the same files" {
-    copies toolkit libcudart.so.{12,13}
-    kernels libcudart.so.12 libnccl.so.2
-    package other 1.0
-    module other/_C.so libcudart.so.13 libnccl.so.2
-    check 1 LD_LIBRARY_PATH="$T/toolkit" --json
-    json 'any(.fix[]; contains("nccl-cu12") and contains("nccl-cu13")) | not'
+    module other/_C.so libcudart.so.13 libcudnn.so.9 libnccl.so.2
+    shim "$ACTIVE" fix --dry-run
+    prints 'nvidia-cudnn-cu12<9' nvidia-cudnn-cu13 nvidia-nccl-cu12 nvidia-nccl-cu13
 }
 
 @test "an extension that shares its host's version numbers is taken back to them" {

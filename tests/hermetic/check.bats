@@ -39,8 +39,7 @@ cutensor() {
     shim VIRTUAL_ENV="$T/venv" check
     [[ $status == 1 && ${lines[0]} == "broken    libcudart.so.12 not found" ]]
     [[ ${lines[1]} == *"└─ needed by pkg/z.so, through libcore.so" && ${lines[4]} == "rescued   libcufft.so.11 -> "* ]]
-    [[ ${lines[-2]} == "  $T/venv/bin/python3 -m pip install nvidia-cuda-runtime-cu12 nvidia-curand-cu12" ]]
-    [[ ${lines[-1]} == "  export LD_PRELOAD=$SHIM" ]]
+    [[ ${lines[-2]} == "To fix:" && ${lines[-1]} == "  $CUDASHIM fix" ]]
 }
 
 @test "missing libraries and symbol versions of any kind" {

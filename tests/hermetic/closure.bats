@@ -220,19 +220,6 @@ cublas() {
     loads "$T/chain/lib64.so" "$T/chain/lib64.so"
 }
 
-@test "advice fits the environment, and is quoted" {
-    only_on_x86_64
-    library "$CUDA/libcudnn.so.9"
-    mkdir -p "my env/bin" && cp "$OPENER" "my env/bin/python3" && touch "my env"/{pyvenv.cfg,bin/pip}
-    shim VIRTUAL_ENV="$T/my env" explain libcudnn.so.8
-    prints "'$T/my env/bin/python3' -m pip install 'nvidia-cudnn-cu12<9'"
-    printf 'home = /usr\nuv = 0.5\n' >"my env/pyvenv.cfg"
-    shim VIRTUAL_ENV="$T/my env" explain libcudnn.so.8
-    prints "uv pip install 'nvidia-cudnn-cu12<9' --python '$T/my env/bin/python3'"
-    shim CONDA_PREFIX="$T/conda" explain libcudnn.so.8
-    prints "conda install 'cudnn=8' 'cuda-version=12' -c conda-forge -p $T/conda"
-}
-
 @test "an opt-in that would fail too is not advised" {
     library "$CUDA/libcudart.so.13"
     library old/libcudart.so.12 --exports cudaGetDeviceProperties_v2

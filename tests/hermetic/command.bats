@@ -75,7 +75,7 @@ END
     json ".status == \"rescued\" and .path == \"$T/b/libcublas.so.13\" and (.candidates | length) == 4"
     shim explain --json libcudnn.so.9
     [[ $status == 1 ]]
-    json '.status == "broken" and .path == null and (.fix | contains("nvidia-cudnn-cu13"))'
+    json '.status == "broken" and .path == null and (.fix | contains("cudashim fix --yes libcudnn.so.9"))'
 }
 
 @test "explain takes the name from a pasted message" {

@@ -146,23 +146,14 @@ need_levels() {
     ((status == 0))
 }
 
-@test "hwcaps levels in a directory, also when masked" {
+@test "a library that exists only for certain processors is not called missing" {
     need_levels
-    everywhere dir dir/glibc-hwcaps/x86-64-v{2,3,4,9}
-    for mask in "" -AVX512F -AVX2 -FMA -SSE4_2; do
-        agree LD_LIBRARY_PATH="$T/dir" GLIBC_TUNABLES="glibc.cpu.hwcaps=$mask" libfoo.so.1
-    done
-    [[ $taken == "$T/dir/libfoo.so.1" ]]
-}
-
-@test "hwcaps levels in the cache, also when masked" {
-    need_levels
-    everywhere "$ROOT"/opt/foo{,/glibc-hwcaps/x86-64-v{2,3,4,9}}
+    everywhere dir/glibc-hwcaps/x86-64-v2 "$ROOT/opt/foo/glibc-hwcaps/x86-64-v2"
+    agree LD_LIBRARY_PATH="$T/dir" libfoo.so.1
+    [[ $taken ]]
     on_loader_path /opt/foo
-    for mask in "" -AVX512F -AVX2 -SSE4_2; do
-        agree GLIBC_TUNABLES="glibc.cpu.hwcaps=$mask" libfoo.so.1
-        [[ $taken ]]
-    done
+    agree libfoo.so.1
+    [[ $taken ]]
 }
 
 @test "the subdirectories that glibc searched before 2.37" {

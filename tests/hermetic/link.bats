@@ -123,7 +123,7 @@ cure() {
     program broken --needs old/libnccl.so.2 --needs "$CUDA/libcurand.so.10"
     shim link dir broken
     [[ $status == 1 && ! -e dir ]]
-    logs "libnccl.so.2 not found" nvidia-nccl
+    logs "libnccl.so.2 not found" "to fix: $CUDASHIM fix broken"
 }
 
 @test "without a path it writes the .so links, and what is linked to them runs" {

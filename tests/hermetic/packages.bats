@@ -67,8 +67,7 @@ END
     package kernels 1.0 'nvidia-cuda-runtime-cu12==12.1.105; sys_platform != "linux"' \
         'nvidia-cuda-runtime-cu12==12.8.90; sys_platform == "linux"'
     module kernels/_C.so libcudart.so.12
-    check 1
-    prints nvidia-cuda-runtime-cu12==12.8.90
+    would_fetch nvidia-cuda-runtime-cu12==12.8.90
 }
 
 @test "METADATA and RECORD read alike however they were saved" {
@@ -123,8 +122,7 @@ END
     # shellcheck disable=SC2016 # Not to be expanded.
     package kernels 1.0 'nvidia-cuda-runtime-cu12==12.8$(id)' 'nvidia-cuda-runtime-cu12 @ file:///x.whl' '--pre'
     module kernels/_C.so libcudart.so.12
-    check 1 --json
-    json '.fix | tostring | contains("nvidia-cuda-runtime-cu12 ") and (test("[(]id|x.whl|--pre") | not)'
+    would_fetch nvidia-cuda-runtime-cu12
 }
 
 @test "a leftover dist-info without files does not take over from the installed one" {
@@ -260,6 +258,5 @@ END
     package kernels 1.0 'nvidia-cuda-runtime-cu12==12.1.105; os_name == "nt"' \
         'nvidia-cuda-runtime-cu12==12.8.90; os_name == "posix"'
     module kernels/_C.so libcudart.so.12
-    check 1
-    prints nvidia-cuda-runtime-cu12==12.8.90
+    would_fetch nvidia-cuda-runtime-cu12==12.8.90
 }

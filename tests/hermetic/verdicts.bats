@@ -55,10 +55,10 @@ speech() {
     check 1 --json
     verdict quant broken
     verdict torch ok
-    json '.fix | tostring | contains("runtime-cu12") and (contains("cu11") | not)'
+    would_fetch nvidia-cuda-runtime-cu12
 }
 
-@test "modules that differ in a number which is no version are not alternatives" {
+@test "a broken file that differs from a working one in any other number is a warning" {
     torch 13
     package kernels 1.0 torch
     for pattern in conv%dd stage%d part_%d_cu13 fa%d/_C; do
@@ -66,22 +66,109 @@ speech() {
         printf -v first "kernels/$pattern.so" 2 && printf -v second "kernels/$pattern.so" 3
         module "$first" libcudart.so.13
         module "$second" libcudart.so.13 libcufft.so.12
-        check 1 --json
-        finds broken missing libcufft.so.12
+        check 1 --strict --json
+        finds warning missing libcufft.so.12
+        would_fetch 'nvidia-cufft>=12,<13'
         cp "$SITE/$first" "$SITE/$second"
     done
 }
 
-@test "a number is a version after a known word, with a dot, as a directory, or if it is the generation" {
+@test "this interpreter's own modules are required, and another's are not" {
     torch 13
     package kernels 1.0 torch
-    for pair in "_C_pt24 _C_pt25" "k-1.2 k-1.3" "8/k 9/k"; do
+    module kernels/stage2.cpython-312-x86_64-linux-gnu.so libcudart.so.13
+    module kernels/stage3.cpython-39-x86_64-linux-gnu.so libcudart.so.13 libcufft.so.12
+    check 0 --strict
+    module kernels/stage3.cpython-312-x86_64-linux-gnu.so libcudart.so.13 libcufft.so.12
+    check 1 --json
+    finds broken missing libcufft.so.12
+}
+
+@test "a package whose only CUDA module lacks an unknown library is not called ok" {
+    copies "$CUDA" libcufft.so.12
+    package ranking 1.0
+    module ranking/_cpu.so
+    module ranking/_cuda.so libcufft.so.12 libpool.so
+    check 1 --strict --json
+    verdict ranking warning
+}
+
+@test "a plugin for a host that is neither installed nor required is not broken, and gets nothing" {
+    package geometry 1.0
+    module geometry/_core.so
+    module geometry/torch_ops.so libtorch_cuda.so libcudart.so.12
+    check 0
+    would_fetch
+    package geometry 1.0 torch
+    owns geometry/{_core,torch_ops}.so
+    check 1
+}
+
+@test "an import that nothing in the environment defines is seen, as the shim sees it" {
+    copies "$CUDA" libcufft.so.12
+    package ranking 1.0
+    module ranking/_cuda.so libcufft.so.12 --imports pool_old_name,PyErr_Clear
+    check 1 --json
+    finds broken symbols "$SITE/ranking/_cuda.so"
+    package pool 1.0
+    module pool/libpool.so --version none --exports pool_old_name
+    check 0
+}
+
+@test "explain judges an extension as check does, with its host loaded" {
+    torch 13
+    package vision 1.0 torch
+    module vision/_C.so libtorch_cuda.so libcudart.so.13 --imports torch_op
+    check 0 "$SITE/vision/_C.so"
+    shim "$ACTIVE" explain --json "$SITE/vision/_C.so"
+    json '.status == "fine"'
+}
+
+@test "a part that only another release of cuDNN has is reported, and kept out under run" {
+    local part=libcudnn_engines_tensor_ir.so
+    copies system "$part.9"
+    copies own libcudnn.so.9
+    library own/libcudnn.so.9 --runpath "\$ORIGIN"
+    opener own/libcudnn_graph.so.9 --runpath "\$ORIGIN"
+    program app --needs own/libcudnn.so.9 --runpath "$T/own"
+    check 0 LD_LIBRARY_PATH="$T/system" --strict app
+    opener own/libcudnn_graph.so.9 --runpath "\$ORIGIN" --string "$part"
+    check 1 LD_LIBRARY_PATH="$T/system" --strict --json app
+    finds warning siblings "$part.9"
+    shim LD_LIBRARY_PATH="$T/system" run "$OPENER" open "$T/own/libcudnn_graph.so.9" via open "$part.9"
+    refuses "$part.9"
+}
+
+@test "only a directory that is named compat holds a compat driver" {
+    kernel_driver 535.183.01
+    for dir in compatibility-tests compat; do
+        library "$dir/libcuda.so.580.65.06" --soname libcuda.so.1 && ln -s libcuda.so.580.65.06 "$dir/libcuda.so.1"
+    done
+    check 1 LD_LIBRARY_PATH="$T/compatibility-tests"
+    prints "from driver 580.65.06, but the kernel runs 535.183.01"
+    check 0 LD_LIBRARY_PATH="$T/compat"
+}
+
+@test "the strings of every library in the catalog are seen, whatever their first letter" {
+    mapfile -t stems < <(sed -n 's/^\[\(.*\)\]$/\1/p' "$SOURCE/conf/catalog.ini")
+    opener app --string "${stems[*]/%/.so\\0}"
+    shim check --all --json app
+    json "[.findings[].name | sub(\"[.]so.*\"; \"\")] | unique | length >= ${#stems[@]}"
+}
+
+@test "a number is a version with a dot, as a directory, or if it goes with the versions linked" {
+    torch 13
+    package kernels 1.0 torch
+    copies "$SITE/kernels" libavutil.so.59
+    module kernels/core6.so libcudart.so.13 libavutil.so.58
+    module kernels/core7.so libcudart.so.13 libavutil.so.59 --runpath "\$ORIGIN"
+    for pair in "k-1.2 k-1.3" "8/k 9/k"; do
         module "kernels/${pair% *}.so" libcudart.so.13 libcufft.so.12
         module "kernels/${pair#* }.so" libcudart.so.13
     done
     module kernels/fast12.so libcudart.so.12
     module kernels/fast13.so libcudart.so.13
-    check 0
+    check 0 --strict
 }
 
 @test "an extension that would misread its host's struct is named with the host, even if it loads" {

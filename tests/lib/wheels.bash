@@ -169,6 +169,12 @@ check() {
     ((status == expected))
 }
 
+# would_fetch REQUIREMENT...: `cudashim fix` would fetch these and no others, in any order.
+would_fetch() {
+    shim ${ACTIVE:+"$ACTIVE"} fix --dry-run --json
+    diff <(jq -r '.wheels[].requirement' <<<"$output" | sort) <( (($#)) && printf '%s\n' "$@" | sort)
+}
+
 # json EXPRESSION: the last output is JSON in which the jq expression is true.
 json() {
     jq -e "$1" <<<"$output"

@@ -49,9 +49,9 @@ print(cusolver._getVersion()[0])"
 
 @test "check: CuPy's cuSPARSE stays broken, and the fix leaves out its optional modules" {
     cupy_on 12
-    run -1 sandbox VIRTUAL_ENV="$VENV" "$CUDASHIM" check
-    count_is 1 '*pip install*nvidia-cusparse-cu11*' <<<"$output"
+    run -1 sandbox VIRTUAL_ENV="$VENV" "$CUDASHIM" fix --dry-run
+    count_is 1 '  nvidia-cusparse-cu11 *' <<<"$output"
     for optional in nccl cudnn cutensor; do
-        count_is 0 "*pip install*$optional*" <<<"$output"
+        count_is 0 "  *$optional* for lib*" <<<"$output"
     done
 }

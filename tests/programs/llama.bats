@@ -18,9 +18,8 @@ load ../real/common
     fails_with "libcudart.so.12: cannot open" "${run_llama[@]}"
     logged 1 'libcudart.so.12 not replaced by *; try: cudashim fix *llama-cli'
     logged 0 '* -> /*'
-    run -1 sandbox CONDA_PREFIX="$CONDA_ENV" "$CUDASHIM" check "${llama[0]}"
-    count_is 1 '*conda install *cuda-cudart=12*' <<<"$output"
-    count_is 0 '*libcublas=*' <<<"$output"
+    run -1 sandbox CONDA_PREFIX="$CONDA_ENV" "$CUDASHIM" fix --dry-run "${llama[0]}"
+    count_is 1 '  nvidia-cuda-runtime-cu12 *' <<<"$output"
 
     package_libs "$CONDA_ENV/lib" cudart-12
     fails_with "libcublas.so.12: cannot open" sandbox "${llama[@]}"

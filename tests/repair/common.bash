@@ -242,10 +242,9 @@ stores() {
     [[ ${held[*]} == "$*" ]] || { echo "the stores hold: ${held[*]}" && return 1; }
 }
 
-# follow_advice: runs the installer's commands that check prints, and then enables the environment.
+# follow_advice: runs the commands that check prints.
 follow_advice() {
     local commands
-    commands=$(on cudashim check --json | jq -er '.fix[] | select(test(" install "))')
-    exits 0 sh -ec "$commands"
-    exits 0 cudashim enable
+    commands=$(on cudashim check --json | jq -er '.fix[]')
+    exits 0 sh -c "$commands"
 }

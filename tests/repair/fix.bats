@@ -70,8 +70,8 @@ torch_13() {
 @test "the advice for cuDNN 8 keeps cuDNN 9" {
     cudnn_8_beside_9
     exits 1 cudashim explain "libcudnn.so.8: cannot open shared object file: No such file or directory"
-    command=$(grep -m 1 'pip install' <<<"$output")
-    exits 0 sh -c "$command"
+    command=$(grep -m 1 'cudashim fix' <<<"$output")
+    exits 0 sh -c "$command --yes"
     imports torch
     imports "torch, speech" cudashim run
 }

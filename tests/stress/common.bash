@@ -98,9 +98,10 @@ needs_ptrace() {
 build_shim() {
     local inih
     read -ra inih <<<"$(pkg-config --static --cflags --libs inih)"
+    python3 "$SOURCE/tools/tables.py" "$SOURCE/conf" "$T/tables.c"
     "${@:2}" -g -O1 -D_GNU_SOURCE -shared -fPIC -fvisibility=hidden -I"$SOURCE/src" \
-        -Wa,-I"$SOURCE/conf" "$SOURCE"/src/{base,elf,config,search,plan,preload}/*.[cS] \
-        -Wl,--version-script="$SOURCE/src/preload/exports.map" "${inih[@]}" -ldl -o "$1"
+        "$T/tables.c" "$SOURCE"/src/{base,elf,config,loader,python,cuda,plan,shim}/*.[cS] \
+        -Wl,--version-script="$SOURCE/src/shim/exports.map" "${inih[@]}" -ldl -o "$1"
 }
 
 # succeeds [NAME=VALUE...] CMD...: runs it under the shim, where it must exit with 0.

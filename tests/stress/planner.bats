@@ -15,6 +15,7 @@ module() {
         options+=(--needs "$T/pool/a/${!i}" --imports "${*:i+1:1}")
     done
     library "$T/modules/$name.so" --label module "${options[@]}"
+    program "$T/programs/$name" "${options[@]}" --link -Wl,-z,now
 }
 
 fill_pool() {
@@ -41,14 +42,23 @@ fill_pool() {
     module tensor libcufft.so.11 cufftCreate libcutensor.so.1 cutensorGetVersion
 }
 
-@test "a plan is complete or empty, ignores directory order and crosses only what it may" {
+# on_random_machines FIXTURE COUNT
+on_random_machines() {
     standin_setup
     needs python3
     fill_pool
     # A tmpfs lists a directory by the order in which its files were made.
     # shellcheck disable=SC2034
     SANDBOX_ARGS=(--tmpfs /opt)
-    succeeds LD_PRELOAD= python3 -B "$FIXTURES/machines.py" "$T" "$OPENER" "$SHIM" \
-        "$SOURCE/conf/abi.ini" "${STRESS_SEED:-1}" "${STRESS_MACHINES:-200}"
+    succeeds LD_PRELOAD= python3 -B "$FIXTURES/$1" "$T" "$OPENER" "$SHIM" \
+        "$SOURCE/conf/abi.ini" "${STRESS_SEED:-1}" "${STRESS_MACHINES:-$2}"
     echo "# $output" >&3
+}
+
+@test "a plan is complete or empty, ignores directory order and crosses only what it may" {
+    on_random_machines machines.py 200
+}
+
+@test "the shim, run, check and explain agree on every file" {
+    on_random_machines agreement.py 100
 }

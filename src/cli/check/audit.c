@@ -1,11 +1,11 @@
 #include "cli/check/audit.h"
 
 #include "base/text.h"
-#include "cli/check/ways.h"
+#include "cli/check/installer.h"
 #include "plan/extension.h"
 #include "plan/report.h"
 #include "search/environment.h"
-#include "search/flaw.h"
+#include "search/judge.h"
 #include "search/loader.h"
 #include "search/provenance.h"
 
@@ -25,7 +25,7 @@ struct first_use {
     const char *identity, *version, *shown;
 };
 
-static struct observation *warn(const struct audit *a, const char *kind, const char *text)
+static struct observation *warn(const struct audit *a, enum cause_kind kind, const char *text)
 {
     struct cause cause = {kind, a->edge->name, a->taken->path,
                           text_format(a->machine->arena, "%s: %s", a->edge->name, text)};
@@ -45,41 +45,55 @@ static bool lies_in(struct arena *arena, const struct object *object, const stru
     return vec_has(dirs, path_dir(arena, object->path));
 }
 
-bool audit_generation(struct findings *findings, struct unit *unit, const struct subject *subject,
-                      const struct plan *plan, const struct edge *edge, struct object *library)
+enum flaw_kind audit_copy(struct findings *findings, struct unit *unit,
+                          const struct subject *subject, const struct edge *edge,
+                          struct object *copy)
 {
     struct machine *machine = findings->cli->machine;
-    const char *objection = flaw_too_new(machine, plan->situation->process, library, SOME_GPU);
+    const struct process *process = subject->plan->situation->process;
+    struct flaw flaw = judge_copy(machine, process, copy, SOME_GPU);
+    struct cause cause = {CAUSE_DRIVER, edge->name, copy->path, flaw.text};
+    struct vec remedies = {0};
 
-    if (!objection)
-        return false;
+    if (flaw.kind == FLAW_TOO_NEW) {
+        advice_for_driver(findings->cli, &remedies, provenance_generation(machine, copy));
+    } else if (flaw.kind == FLAW_DROPS_GPU && !copy->loaded) {
+        struct wanted wanted = {object_name(machine, copy), provenance_generation(machine, copy),
+                                .found = copy};
+        const char *requirement = installer_requirement(machine, process, &wanted);
 
+        cause.text = text_format(machine->arena, "%s: %s %s", edge->name, versioned(machine, copy),
+                                 flaw.text);
+        /* It would still be found before a copy in the store. */
+        if (requirement && environment_site_of(machine->arena, copy->path))
+            advice_add(findings->cli, &remedies, REMEDY_PACKAGE, "%s",
+                       installer_reinstall_command(machine, process, requirement));
+    } else {
+        return flaw.kind;
+    }
+
+    /* A release that has dropped the GPU fails only if it is used. */
+    bool fatal = flaw.kind == FLAW_TOO_NEW;
     struct observation *observation = findings_observe(
-        findings, unit, SEVERITY_BROKEN,
-        (struct cause){"driver", edge->name, library->path, objection}, subject, edge);
-    unsigned generation = provenance_generation(machine, library);
+        findings, unit, fatal ? SEVERITY_BROKEN : SEVERITY_WARNING, cause, subject, edge);
 
-    observation->beyond_help = true;
-    findings_advise_one(
-        findings, observation,
-        (struct remedy){REMEDY_DRIVER, .value = driver_needed(machine, generation)});
-    return true;
+    observation->beyond_help = fatal;
+    findings_advise(findings, observation, &remedies);
+    return flaw.kind;
 }
 
-/* A newer copy than the one taken, or NULL. What a package brings along is a choice, no accident.
- */
+/* A newer copy than the one taken, or NULL. A copy that a package ships was chosen on purpose. */
 static struct object *find_newer(const struct audit *a)
 {
     struct machine *machine = a->machine;
     const struct process *process = a->s->process;
     struct object *needer = edge_needer(a->s, a->edge);
 
-    if (environment_site_of(machine->arena, a->taken->path))
+    if (environment_site_of(machine->arena, a->taken->path) ||
+        !*provenance_version(machine, a->taken))
         return NULL;
 
-    const char *version = provenance_version(machine, a->taken);
-    unsigned own_generation = provenance_generation(machine, a->taken);
-    bool own =
+    bool shipped =
         needer && lies_in(machine->arena, a->taken, loader_own_dirs(machine, process, needer));
     struct copies copies = {
         .machine = machine,
@@ -90,17 +104,10 @@ static struct object *find_newer(const struct audit *a)
                   .skipped_tiers = 1U << TIER_STORE},
     };
 
-    for (const struct copy *copy; *version && (copy = copies_next(&copies));) {
-        bool installed_by_user = copy->tier <= TIER_CONDA ||
-                                 lies_in(machine->arena, copy->object, &process->variable_dirs);
-        unsigned generation = provenance_generation(machine, copy->object);
-
-        if ((!own || installed_by_user) &&
-            version_compare(provenance_version(machine, copy->object), version) > 0 &&
-            !flaw_find(machine, process, copy) &&
-            (!generation || !own_generation || generation == own_generation))
+    for (const struct copy *copy; (copy = judge_next_newer(&copies, a->taken));)
+        if (!shipped || (1U << copy->tier & TIERS_OWN) ||
+            lies_in(machine->arena, copy->object, &process->variable_dirs))
             return copy->object;
-    }
     return NULL;
 }
 
@@ -130,39 +137,16 @@ static void audit_shadow(const struct audit *a)
         return;
 
     struct observation *observation =
-        warn(a, "shadowed",
+        warn(a, CAUSE_SHADOWED,
              text_format(arena, "the loader takes %s, which shadows the newer %s",
                          versioned(a->machine, a->taken), versioned(a->machine, newer)));
+    struct vec remedies = {0};
 
-    findings_advise_one(a->findings, observation,
-                        (struct remedy){REMEDY_RULE, a->edge->name,
-                                        text_format(arena, "min_version = %s",
-                                                    provenance_version(a->machine, newer))});
-    ways_add_shim(a->findings, observation, a->subject->plan, true);
-}
-
-/* It loads, and fails only when it is used. */
-static void audit_ceiling(const struct audit *a, const struct libname *name)
-{
-    const char *limit = installer_ceiling(a->machine, name->library, SOME_GPU);
-
-    if (!limit || version_compare(provenance_version(a->machine, a->taken), limit) < 0)
-        return;
-
-    struct observation *observation =
-        warn(a, "driver",
-             text_format(a->machine->arena, "%s no longer supports this GPU; releases before %s do",
-                         versioned(a->machine, a->taken), limit));
-    struct wanted wanted = {name, provenance_generation(a->machine, a->taken), .found = a->taken};
-    struct remedy remedy = {REMEDY_FETCH, name->soname};
-
-    /* The copy that is there would still be found first. */
-    if (installer_plan(a->machine, a->s->process, &wanted, &remedy.installer, &remedy.fetch) &&
-        environment_site_of(a->machine->arena, a->taken->path)) {
-        remedy.fetch.aside = NULL;
-        remedy.fetch.in_place = true;
-        findings_advise_one(a->findings, observation, remedy);
-    }
+    advice_for_rule(a->findings->cli, &remedies, a->edge->name,
+                    text_format(arena, "min_version = %s", provenance_version(a->machine, newer)),
+                    false);
+    advice_for_shim(a->findings->cli, &remedies, a->subject->plan, true);
+    findings_advise(a->findings, observation, &remedies);
 }
 
 /* One process holds one copy of a soname, so the module that comes second gets the other's. */
@@ -185,12 +169,11 @@ static void audit_conflict(const struct audit *a)
         return;
     }
     if ((*version && streq(version, first->version)) ||
-        (a->unit->variant_of && first->unit->variant_of &&
-         streq(a->unit->variant_of, first->unit->variant_of)))
+        (a->unit->build.family && a->unit->build.family == first->unit->build.family))
         return;
 
     struct observation *observation = warn(
-        a, "conflict",
+        a, CAUSE_CONFLICT,
         text_format(arena, "modules need different copies, and the first to load wins: %s and %s",
                     first->shown, versioned(a->machine, a->taken)));
     struct observation *earlier = findings_observe(a->findings, first->unit, SEVERITY_WARNING,
@@ -217,6 +200,16 @@ static const char *other_pin(struct machine *machine, struct package *package,
     return NULL;
 }
 
+/* The extension's generation if it is known to be another than the host's; else 0. */
+static unsigned other_generation(struct machine *machine, struct object *extension,
+                                 struct object *host)
+{
+    unsigned own = provenance_built_for(machine, extension),
+             hosts = provenance_built_for(machine, host);
+
+    return hosts && own != hosts ? own : 0;
+}
+
 /* "torch 2.10 and CUDA 12": what an extension shows of the host that it was built for, or "". */
 static const char *built_for(struct machine *machine, struct object *extension, struct object *host)
 {
@@ -224,11 +217,10 @@ static const char *built_for(struct machine *machine, struct object *extension, 
     struct package *own = packages_owner(machine->packages, extension->path);
     const struct package *hosts = packages_owner(machine->packages, host->path);
     const char *pin = own && hosts ? other_pin(machine, own, hosts) : NULL;
-    unsigned generation = provenance_built_for(machine, extension);
-    unsigned hosts_generation = provenance_built_for(machine, host);
+    unsigned generation = other_generation(machine, extension, host);
     struct vec clauses = vec_of(arena, pin ? text_format(arena, "%s %s", hosts->name, pin) : NULL);
 
-    if (generation && hosts_generation && generation != hosts_generation)
+    if (generation)
         vec_push(arena, &clauses, text_format(arena, "CUDA %u", generation));
     return text_join(arena, &clauses, " and ");
 }
@@ -245,7 +237,7 @@ static void note_mismatch(struct findings *findings, struct unit *unit,
     const char *other = built_for(machine, extension, host);
     const char *brief = text_format(arena, "built for %s, but this is %s",
                                     *other ? other : "another release", report_host(machine, host));
-    struct cause cause = {"host",
+    struct cause cause = {CAUSE_HOST,
                           name,
                           extension->path,
                           text_format(arena, "%s%s%s is %s%s%s", name, package ? " " : "",
@@ -258,7 +250,7 @@ static void note_mismatch(struct findings *findings, struct unit *unit,
     struct vec remedies = {0};
 
     observation->beyond_help = severity == SEVERITY_BROKEN;
-    remedy_add_matching_build(subject->plan->situation, extension, host, &remedies);
+    advice_for_mismatch(findings->cli, &remedies, subject->plan->situation, extension, host);
     findings_advise(findings, observation, &remedies);
 }
 
@@ -285,15 +277,16 @@ static void audit_extension(struct findings *findings, struct unit *unit,
     const struct imported *host = subject->host;
 
     if (!host || !subject->file || subject->opening || subject->package == host->package ||
-        !extension_of(machine, subject->file))
+        !extension_of(subject->file))
         return;
 
     const char *other = built_for(machine, subject->file, host->library);
-    bool refuses = strstr(other, "CUDA") && opened_trait(findings->cli, subject->package, "strict");
+    bool refuses = package_traits(subject->package)->strict &&
+                   other_generation(machine, subject->file, host->library);
 
     vec_each(const struct refusal, refusal, &subject->plan->refusals) {
         /* A build without CUDA lacks whole libraries. */
-        if (text_matches_any(&host->host->links, refusal->problem.edge->name)) {
+        if (list_matches(table_text(host->host->links), refusal->problem.edge->name)) {
             note_mismatch(findings, unit, subject, SEVERITY_BROKEN, subject->file, host->library,
                           report_refusal(subject->plan, refusal));
             return;
@@ -309,10 +302,9 @@ static void audit_exclusive(struct findings *findings, struct unit *unit,
 {
     struct machine *machine = findings->cli->machine;
     const struct library *library = subject->opening->library;
-    const char *message = builtin_value(machine->arena, library->section, "exclusive");
 
-    if (subject->loading_count < 2 || !message || !subject->file ||
-        !mentions_text(machine, subject->file, message))
+    if (subject->loading_count < 2 || !library->exclusive || !subject->file ||
+        !mentions_text(machine, subject->file, table_text(library->exclusive)))
         return;
 
     const char *text = text_format(machine->arena,
@@ -321,7 +313,7 @@ static void audit_exclusive(struct findings *findings, struct unit *unit,
                                    library->stem);
 
     findings_observe(findings, unit, SEVERITY_BROKEN,
-                     (struct cause){"conflict", subject->plan->root->name, NULL, text}, subject,
+                     (struct cause){CAUSE_CONFLICT, subject->plan->root->name, NULL, text}, subject,
                      NULL);
 }
 
@@ -344,13 +336,11 @@ void audit_subject(struct findings *findings, struct unit *unit, const struct su
         const struct library *library = object_name(machine, a.taken)->library;
 
         if (library && !too_new)
-            too_new = audit_generation(findings, unit, subject, subject->plan, edge, a.taken);
+            too_new = audit_copy(findings, unit, subject, edge, a.taken) == FLAW_TOO_NEW;
         if (!module || edge->assumed || a.taken->loaded || strchr(edge->name, '/'))
             continue;
-        if (library && !library->driver) {
+        if (library && !library->driver)
             audit_shadow(&a);
-            audit_ceiling(&a, object_name(machine, a.taken));
-        }
         if (!subject->opening && (library || subject->named))
             audit_conflict(&a);
     }

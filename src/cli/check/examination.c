@@ -4,12 +4,21 @@
 #include "cli/check/observe.h"
 #include "cli/check/surroundings.h"
 #include "cli/context.h"
+#include "cli/output.h"
 #include "search/driver.h"
 
 struct examination *examination_run(struct cli *cli)
 {
     struct examination *e = arena_make(cli->arena, struct examination, .findings.cli = cli);
-    bool usable = true;
+    bool usable = !cli->caller || files_open(cli, cli->caller);
+
+    if (cli->driver &&
+        (!text_made_of(cli->driver, DIGITS ".") || version_major(cli->driver) < 100)) {
+        output_error(cli, "--driver takes the driver's version, such as 580 or 570.133.07, not %s",
+                     text_quote(cli->arena, cli->driver));
+        return NULL;
+    }
+    cli->machine->assumed_driver = cli->driver;
 
     for (char **path = cli->arguments; *path; path++)
         usable &= files_add(cli, &e->files, *path);
@@ -33,24 +42,28 @@ struct examination *examination_run(struct cli *cli)
 
 const char *examination_word(enum severity severity)
 {
-    static const char *const words[] = {"broken", "warning", "rescued", "optional"};
+    static const char *const words[] = {
+        [SEVERITY_BROKEN] = "broken",   [SEVERITY_WARNING] = "warning",
+        [SEVERITY_RESCUED] = "rescued", [SEVERITY_OPTIONAL] = "optional",
+        [SEVERITY_NONE] = "fine",
+    };
 
     return words[severity];
 }
 
-const char *examination_status(const struct examination *examination)
+enum severity examination_worst(const struct examination *examination)
 {
     for (enum severity severity = 0; severity < SEVERITY_OPTIONAL; severity++)
         if (examination->findings.counts[severity])
-            return examination_word(severity);
-    return "fine";
+            return severity;
+    return SEVERITY_NONE;
 }
 
 int examination_exit_status(struct cli *cli, const struct examination *examination)
 {
-    if (cli->options & OPTION_STRICT)
-        return streq(examination_status(examination), "fine") && !examination->rule_errors
-                   ? EXIT_FINE
-                   : EXIT_BROKEN;
-    return examination->findings.counts[SEVERITY_BROKEN] ? EXIT_BROKEN : EXIT_FINE;
+    enum severity worst = examination_worst(examination);
+
+    if ((cli->options & OPTION_STRICT) && (worst != SEVERITY_NONE || examination->rule_errors))
+        return EXIT_BROKEN;
+    return worst == SEVERITY_BROKEN ? EXIT_BROKEN : EXIT_FINE;
 }

@@ -14,8 +14,8 @@ struct examination {
 /* Examines the command's arguments, or else its environment. NULL after saying what is wrong. */
 struct examination *examination_run(struct cli *cli);
 
-/* "fine", or the worst severity that counts. */
-const char *examination_status(const struct examination *examination);
+/* The worst severity, leaving out what is optional. */
+enum severity examination_worst(const struct examination *examination);
 
 /* What `check` exits with. */
 int examination_exit_status(struct cli *cli, const struct examination *examination);

@@ -106,13 +106,12 @@ static void walk(struct walker *w, const char *dir)
 static void add_directory(struct cli *cli, struct files *files, const char *path,
                           struct vec earlier_sites)
 {
-    const struct vec *suffixes = machine_places(cli->machine, "data");
     char *dir = text_copy(cli->arena, fs_tidy(cli->arena, fs_absolute(cli->arena, path)));
     struct walker w = {cli, files, .top = dir, .earlier_sites = earlier_sites};
 
     for (size_t end = strlen(dir); end > 1 && dir[end - 1] == '/';)
         dir[--end] = '\0';
-    vec_each(const char, suffix, suffixes)
+    list_each(suffix, places_data)
         *map_slot(cli->arena, &w.skipped_suffixes, suffix) = &w;
     walk(&w, dir);
 }
@@ -131,7 +130,7 @@ static void add_environment_dir(struct cli *cli, struct files *files, const char
 static bool links_cuda(struct machine *machine, struct object *file)
 {
     vec_each(const char, name, &file->elf->needed)
-        if (catalog_name(&machine->catalog, name)->library)
+        if (catalog_name(machine, name)->library)
             return !object_name(machine, file)->library;
     return false;
 }
@@ -173,7 +172,7 @@ bool files_add(struct cli *cli, struct files *files, const char *path)
 
     vec_push(cli->arena, &files->roots, path);
     if (!strchr(path, '/') && is_library_name(path) && !fs_exists(cli->arena, path) &&
-        (catalog_name(&cli->machine->catalog, path)->library ||
+        (catalog_name(cli->machine, path)->library || cli->caller ||
          config_match(cli->arena, machine_config(cli->machine), path, NULL, NULL)->name)) {
         vec_add(cli->arena, &files->sonames, path);
         return true;

@@ -21,15 +21,13 @@ static const char *group_key(struct arena *arena, const char *path)
 static bool is_nvidias(struct machine *machine, const struct package *package)
 {
     if (!package->build)
-        return catalog_wheel(&machine->catalog, package->name)->n;
+        return catalog_wheel(machine, package->name).n;
+    table_each(release, table_releases) {
+        const char *rest = text_after(table_text(release->conda), package->name);
 
-    const struct vec *libraries = catalog_libraries(&machine->catalog);
-
-    vec_each(const struct library, library, libraries)
-        vec_each(const struct release, release, &library->releases)
-            if (release->conda && text_after(release->conda, package->name) &&
-                strchr("= ", release->conda[strlen(package->name)]))
-                return true;
+        if (rest && strchr("= ", *rest))
+            return true;
+    }
     return false;
 }
 
@@ -44,7 +42,7 @@ struct group *findings_group(struct findings *findings, struct package *package,
         *slot = arena_make(cli->arena, struct group, .package = package,
                            .installed = package || environment_site_of(scratch, path),
                            .nvidias = package && is_nvidias(cli->machine, package),
-                           .severity = SEVERITY_COUNT);
+                           .severity = SEVERITY_NONE);
         vec_push(cli->arena, &findings->groups, *slot);
     }
     return *slot;
@@ -58,10 +56,9 @@ struct unit *findings_unit(struct findings *findings, struct group *group, const
     return unit;
 }
 
-/* Thousands of modules can have the same few things wrong. */
-static const char *shared_copy(struct findings *findings, const char *text)
+const char *findings_keep(struct findings *findings, const char *text)
 {
-    void **slot = text ? map_slot(findings->cli->arena, &findings->causes, text) : NULL;
+    void **slot = text ? map_slot(findings->cli->arena, &findings->texts, text) : NULL;
 
     if (slot && !*slot)
         *slot = text_copy(findings->cli->arena, text);
@@ -78,7 +75,7 @@ static struct chain trace(struct findings *findings, const struct subject *subje
     for (; edge && edge->from; edge = edge->from->via)
         if (subject->opening || edge->from->via->from)
             vec_push(scratch, &upward,
-                     shared_copy(findings, fs_tidy(scratch, edge->from->object->path)));
+                     findings_keep(findings, fs_tidy(scratch, edge->from->object->path)));
     if (strchr(subject->path, '/'))
         vec_push(findings->cli->arena, &chain.paths, subject->path);
     while (upward.n)
@@ -93,7 +90,7 @@ struct observation *findings_observe(struct findings *findings, struct unit *uni
     const char **texts[] = {&cause.name, &cause.path, &cause.text, &cause.brief, &cause.key};
 
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-        *texts[i] = shared_copy(findings, *texts[i]);
+        *texts[i] = findings_keep(findings, *texts[i]);
 
     struct observation *observation = arena_make(
         findings->cli->arena, struct observation, .cause = cause, .severity = severity,
@@ -103,23 +100,21 @@ struct observation *findings_observe(struct findings *findings, struct unit *uni
     return observation;
 }
 
-void findings_advise_one(struct findings *findings, struct observation *observation,
-                         struct remedy remedy)
-{
-    struct arena *arena = findings->cli->arena;
-    const char *key = remedy_key(findings->cli->machine->arena, &remedy);
-    struct remedy *copy = map_get(&findings->remedy_copies, key);
-
-    if (!copy)
-        copy = *map_slot(arena, &findings->remedy_copies, key) = remedy_copy(arena, &remedy);
-    vec_push(arena, &observation->remedies, copy);
-}
-
 void findings_advise(struct findings *findings, struct observation *observation,
                      const struct vec *remedies)
 {
-    vec_each(const struct remedy, remedy, remedies)
-        findings_advise_one(findings, observation, *remedy);
+    struct arena *arena = findings->cli->arena;
+
+    vec_each(const struct remedy, remedy, remedies) {
+        const char *key = remedy->line ? remedy->line : remedy->requirement;
+        void **slot = map_slot(arena, &findings->remedy_copies, key ? key : "");
+
+        if (!*slot)
+            *slot =
+                arena_make(arena, struct remedy, remedy->kind, text_copy(arena, remedy->line),
+                           text_copy(arena, remedy->requirement), text_copy(arena, remedy->soname));
+        vec_push(arena, &observation->remedies, *slot);
+    }
 }
 
 static void add_finding(struct findings *findings, struct map *by_cause, enum severity severity,
@@ -144,31 +139,16 @@ static void add_finding(struct findings *findings, struct map *by_cause, enum se
         vec_push(arena, &finding->chains, &observation->chain);
 }
 
-/* What one environment cannot hold beside an earlier fetch goes into the store. */
-static bool make_room(struct findings *findings, struct remedy *remedy)
-{
-    struct machine *machine = findings->cli->machine;
-
-    vec_each(const struct remedy, earlier, &findings->remedies)
-        if (earlier->kind == REMEDY_FETCH &&
-            installer_clash(machine->arena, &remedy->installer, &remedy->fetch, &earlier->fetch))
-            return installer_set_aside(machine, &remedy->installer, &remedy->fetch);
-    return remedy->installer.conda || remedy->fetch.requirement;
-}
-
-static void add_remedies(struct findings *findings, const struct group *group,
+static void add_remedies(struct findings *findings, const struct unit *unit,
                          const struct observation *observation)
 {
-    struct arena *arena = findings->cli->arena;
-
-    vec_each(struct remedy, remedy, &observation->remedies) {
-        if ((group->beyond_help && !observation->beyond_help) ||
-            vec_holds(&findings->remedies, remedy) ||
-            (remedy->kind == REMEDY_FETCH && !make_room(findings, remedy)))
-            continue;
-        remedy->fetch.aside = text_copy(arena, remedy->fetch.aside);
-        vec_push(arena, &findings->remedies, remedy);
-    }
+    /* Nothing is fetched for what would stay broken. */
+    if ((unit->relevance == RELEVANCE_UNKNOWN && !relevance_is_mendable(unit)) ||
+        (unit->group->beyond_help && !observation->beyond_help))
+        return;
+    vec_each(const struct remedy, remedy, &observation->remedies)
+        if (!vec_holds(&findings->remedies, remedy))
+            vec_push(findings->cli->arena, &findings->remedies, remedy);
 }
 
 static void note_verdict(struct arena *arena, struct group *group, enum severity severity,
@@ -194,7 +174,7 @@ void findings_conclude(struct findings *findings)
         vec_each(const struct observation, observation, &unit->observations)
             unit->group->beyond_help |=
                 observation->beyond_help && relevance_of(unit, observation) == SEVERITY_BROKEN;
-    for (enum severity severity = 0; severity < SEVERITY_COUNT; severity++) {
+    for (enum severity severity = 0; severity < SEVERITY_NONE; severity++) {
         vec_each(const struct unit, unit, &findings->units) {
             struct group *group = unit->group;
 
@@ -204,7 +184,7 @@ void findings_conclude(struct findings *findings)
                 add_finding(findings, &by_cause, severity, observation);
                 if (severity == SEVERITY_OPTIONAL)
                     continue;
-                add_remedies(findings, group, observation);
+                add_remedies(findings, unit, observation);
                 note_verdict(findings->cli->arena, group, severity, observation);
             }
         }

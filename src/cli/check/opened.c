@@ -1,8 +1,7 @@
 #include "cli/check/opened.h"
 
 #include "base/text.h"
-#include "config/hosts.h"
-#include "plan/installer.h"
+#include "cli/check/installer.h"
 #include "search/mentions.h"
 #include "search/provenance.h"
 
@@ -14,32 +13,23 @@ enum {
 struct declarations {
     struct vec releases; /* struct release: the libraries of the wheels that it lists */
     struct vec extras;   /* for each wheel that only an extra lists, its first library */
-    struct vec needs;    /* stems, or the ".so" names by which it opens them */
+    const char *needs;   /* a list of stems, or the ".so" names by which it opens them */
     unsigned generation;
 };
-
-bool opened_trait(struct cli *cli, const struct package *package, const char *flag)
-{
-    struct arena *arena = cli->machine->arena;
-
-    return package && builtin_flag(arena, hosts_package_traits(arena, package->name), flag);
-}
 
 /* One package may have had several majors of a library, of which the requirement admits one. */
 static void add_wheel(struct machine *machine, const struct requirement *requirement,
                       struct declarations *declared)
 {
-    const struct vec *releases = catalog_wheel(&machine->catalog, requirement->name);
-    struct vec admitted = {0};
+    struct vec releases = catalog_wheel(machine, requirement->name), admitted = {0};
 
-    vec_each(const struct release, release, releases)
+    vec_each(const struct release, release, &releases)
         if (requirement->least &&
-            installer_satisfies(machine->arena, requirement->least, release->pip))
+            installer_satisfies(machine->arena, requirement->least, table_text(release->pip)))
             vec_push(machine->arena, &admitted, release);
-    vec_extend(machine->arena, &declared->releases, admitted.n ? &admitted : releases);
-    if (releases->n && requirement->optional)
-        vec_push(machine->arena, &declared->extras,
-                 ((const struct release *)releases->at[0])->library);
+    vec_extend(machine->arena, &declared->releases, admitted.n ? &admitted : &releases);
+    if (releases.n && requirement->optional)
+        vec_push(machine->arena, &declared->extras, release_library(releases.at[0]));
 }
 
 static struct vec newest_first(struct arena *arena, struct vec sonames)
@@ -54,23 +44,20 @@ static struct vec newest_first(struct arena *arena, struct vec sonames)
 static struct declarations declarations_of(struct cli *cli, struct package *package)
 {
     struct machine *machine = cli->machine;
-    struct arena *arena = machine->arena;
-    struct declarations declared = {0};
+    struct declarations declared = {.needs = table_text(package_traits(package)->needs)};
 
     if (!package)
         return declared;
 
     const struct vec *requirements = packages_requirements(machine->packages, package);
 
-    declared.needs = builtin_list(arena, hosts_package_traits(arena, package->name), "needs");
     declared.generation = provenance_of_package(machine, package);
     vec_each(const struct requirement, requirement, requirements) {
         const struct package *installed =
             packages_named(machine->packages, package->root, requirement->name);
 
         add_wheel(machine, requirement, &declared);
-        if (!declared.generation && !requirement->optional &&
-            opened_trait(cli, installed, "versioned"))
+        if (!declared.generation && !requirement->optional && package_traits(installed)->versioned)
             declared.generation = version_major(installed->version);
     }
     return declared;
@@ -82,17 +69,16 @@ static struct opening begin(struct cli *cli, const struct declarations *declared
     struct opening opening = {.library = library, .generation = declared->generation};
 
     vec_each(const struct release, release, &declared->releases) {
-        const struct libname *name =
-            catalog_compose(&cli->machine->catalog, library->stem, release->version);
+        const struct libname *name = catalog_compose(cli->machine, library->stem, release->version);
 
-        if (release->library == library && name->library &&
+        if (release_library(release) == library && name->library &&
             (!declared->generation || release->generation == declared->generation)) {
             opening.grounds |= GROUNDS_DECLARED;
             vec_add(cli->machine->arena, &opening.names, name->full);
         }
     }
     opening.names = newest_first(cli->machine->arena, opening.names);
-    vec_each(const char, need, &declared->needs) {
+    list_each(need, declared->needs) {
         const char *suffix = text_after(need, library->stem);
 
         if (suffix && (!*suffix || streq(suffix, ".so")))
@@ -108,26 +94,25 @@ static struct vec possible_sonames(struct cli *cli, const struct opening *openin
                                    uint64_t generations)
 {
     return newest_first(cli->machine->arena,
-                        catalog_sonames(&cli->machine->catalog, opening->library,
+                        catalog_sonames(cli->machine, opening->library,
                                         generations ? generations : ALL_GENERATIONS));
 }
 
 /* Puts the names among the strings in place of the declared ones, the newest soname first. */
 static void add_mentioned(struct cli *cli, const struct mentions *mentions, struct opening *opening)
 {
-    struct catalog *catalog = &cli->machine->catalog;
     struct arena *arena = cli->machine->arena;
     struct vec sonames = {0};
     const char *link_name = NULL;
 
     vec_each(const char, text, &mentions->names) {
-        const struct libname *name = catalog_name(catalog, text);
+        const struct libname *name = catalog_name(cli->machine, text);
 
         if (name->library != opening->library)
             continue;
         if (catalog_is_link_name(name))
             link_name = text;
-        else if (catalog_releases(catalog, name).n || catalog_is_future(name))
+        else if (catalog_releases(cli->machine, name).n || catalog_is_future(name))
             vec_push(arena, &sonames, text);
     }
     opening->grounds |= (sonames.n ? GROUNDS_SONAME : 0) | (link_name ? GROUNDS_LINK_NAME : 0);
@@ -139,13 +124,12 @@ static void add_mentioned(struct cli *cli, const struct mentions *mentions, stru
 }
 
 /* A library that is linked in statically has its functions' names there too. */
-static bool names_functions(struct cli *cli, const struct mentions *mentions,
-                            const struct declarations *declared, const struct opening *opening)
+static bool names_functions(const struct mentions *mentions, const struct declarations *declared,
+                            const struct opening *opening)
 {
     const struct library *library = opening->library;
     size_t count = mentions_count(mentions, library);
-    bool linked_in = count && !vec_has(&mentions->composed, library->stem) &&
-                     builtin_flag(cli->machine->arena, library->section, "static");
+    bool linked_in = count && !vec_has(&mentions->composed, library->stem) && library->often_static;
 
     if (linked_in && opening->grounds == GROUNDS_DECLARED && vec_holds(&declared->extras, library))
         return false;
@@ -160,7 +144,7 @@ static bool is_cudashim(const struct object *file)
            text_matches("libcudashim*.so", path_base(file->path));
 }
 
-bool opened_may_open(struct machine *machine, struct object *file)
+static bool may_open(struct machine *machine, struct object *file)
 {
     /* What NVIDIA's own libraries open is in the catalog. */
     return !object_name(machine, file)->library && elf_imports_name(file->elf, "dlopen") &&
@@ -172,7 +156,7 @@ struct vec opened_by_file(struct cli *cli, struct object *file, struct package *
     struct machine *machine = cli->machine;
     struct vec openings = {0};
 
-    if (!opened_may_open(machine, file))
+    if (!may_open(machine, file))
         return openings;
 
     const struct mentions *mentions = mentions_of(machine, file);
@@ -181,25 +165,24 @@ struct vec opened_by_file(struct cli *cli, struct object *file, struct package *
         return openings;
 
     struct declarations declared = declarations_of(cli, package);
-    const struct vec *libraries = catalog_libraries(&machine->catalog);
     uint64_t generations = declared.generation ? generation_bit(declared.generation)
                                                : provenance_of_sonames(machine, &file->elf->needed);
 
-    vec_each(const struct library, library, libraries) {
+    table_each(library, table_libraries) {
         struct opening opening = begin(cli, &declared, library);
 
         add_mentioned(cli, mentions, &opening);
-        if (names_functions(cli, mentions, &declared, &opening))
+        if (names_functions(mentions, &declared, &opening))
             opening.grounds |= GROUNDS_FUNCTIONS;
         if (!(opening.grounds & (GROUNDS_LINK_NAME | GROUNDS_SONAME | GROUNDS_FUNCTIONS)))
             continue;
-        /* What knows its generation composes the soname; what does not, leaves the version off. */
+        /* If the package declares a generation, assume that it opens libX.so.N; else libX.so. */
         if (!opening.names.n &&
             (declared.generation || vec_has(&mentions->composed, library->stem)))
             opening.names = possible_sonames(cli, &opening, generations);
         if (!opening.names.n)
             opening.names =
-                vec_of(machine->arena, catalog_compose(&machine->catalog, library->stem, "")->full);
+                vec_of(machine->arena, catalog_compose(machine, library->stem, "")->full);
         vec_push(machine->arena, &openings, arena_dup(machine->arena, &opening, sizeof(opening)));
     }
     return openings;
@@ -209,10 +192,9 @@ struct vec opened_by_package(struct cli *cli, struct package *package)
 {
     struct machine *machine = cli->machine;
     struct declarations declared = declarations_of(cli, package);
-    const struct vec *libraries = catalog_libraries(&machine->catalog);
     struct vec openings = {0};
 
-    vec_each(const struct library, library, libraries) {
+    table_each(library, table_libraries) {
         struct opening opening = begin(cli, &declared, library);
 
         if (!(opening.grounds & GROUNDS_NEEDED) && !vec_holds(&declared.extras, library))

@@ -24,9 +24,3 @@ struct vec opened_by_file(struct cli *cli, struct object *file, struct package *
 
 /* Those that a package declares or needs, whatever its files show. */
 struct vec opened_by_package(struct cli *cli, struct package *package);
-
-/* Whether conf/packages.ini sets a flag for the package, which may be NULL. */
-bool opened_trait(struct cli *cli, const struct package *package, const char *flag);
-
-/* Whether opened_by_file would read the file's strings. */
-bool opened_may_open(struct machine *machine, struct object *file);

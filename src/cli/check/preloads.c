@@ -6,14 +6,16 @@
 #include "plan/extension.h"
 #include "search/environment.h"
 
-void preloads_add_file(struct cli *cli, struct environment *environment, struct object *file)
+void preloads_add_file(struct cli *cli, struct environment *environment, struct object *file,
+                       const char *path)
 {
     const struct libname *name = object_name(cli->machine, file);
     struct map *map =
         name->library && !name->hashed ? &environment->wheels : &environment->libraries;
 
+    vec_push(cli->arena, &environment->paths, path);
     if (!file->elf->executable)
-        *map_slot(cli->arena, map, name->full) = text_copy(cli->arena, file->path);
+        *map_slot(cli->arena, map, name->full) = (void *)path;
 }
 
 /* By soname, the libraries in the wheels that the package requires; all if it finds them itself. */
@@ -24,16 +26,16 @@ static const struct map *required_wheels(struct cli *cli, struct environment *en
     const struct vec *requirements = packages_requirements(machine->packages, package);
     struct map *wheels = arena_new(machine->arena, struct map);
 
-    if (opened_trait(cli, package, "finds"))
+    if (package_traits(package)->finds)
         return &environment->wheels;
     vec_each(const struct requirement, requirement, requirements) {
         struct package *wheel = packages_named(machine->packages, package->root, requirement->name);
 
         if (requirement->optional || !wheel)
             continue;
-        if (opened_trait(cli, wheel, "finder"))
+        if (package_traits(wheel)->finder)
             return &environment->wheels;
-        if (!catalog_wheel(&machine->catalog, wheel->name)->n)
+        if (!catalog_wheel(machine, wheel->name).n)
             continue;
 
         const struct vec *files = packages_files(machine->packages, wheel);
@@ -53,6 +55,9 @@ struct process preloads_process(struct cli *cli, struct preloads *preloads,
     struct process process = host ? host->process : context_process(cli, environment->interpreter);
 
     process.assumed = vec_of(arena, &environment->libraries);
+    /* Only a scan of the whole environment shows what else could define an import. */
+    process.fully_known = package && environment->paths.n;
+    process.neighbours = &environment->paths;
     if (package) {
         const struct map *wheels = map_get(&preloads->processes, package->info);
 
@@ -115,10 +120,10 @@ static struct imported *import(struct cli *cli, struct preloads *preloads,
 {
     struct machine *machine = cli->machine;
     struct arena *arena = machine->arena;
-    const char *dir = path_dir(arena, path_join(arena, site, host->libraries.at[0]));
+    const char *dir = path_dir(arena, path_join(arena, site, table_text(host->libraries)));
     struct object *library = extension_host_in(machine, host, site);
 
-    vec_each(const char, name, &host->links)
+    list_each(name, table_text(host->links))
         if (!library && machine_has(machine, dir))
             library = machine_sound_object(machine, path_join(arena, dir, name));
     if (!library)
@@ -129,9 +134,10 @@ static struct imported *import(struct cli *cli, struct preloads *preloads,
 
     imported->process = preloads_process(cli, preloads, environment, imported->package, NULL);
 
-    bool has_first = host->first && load(cli, imported, path_join(arena, site, host->first), false);
+    bool has_first =
+        host->first && load(cli, imported, path_join(arena, site, table_text(host->first)), false);
 
-    vec_each(const char, name, &host->links)
+    list_each(name, table_text(host->links))
         load(cli, imported, path_join(arena, dir, name), has_first);
     return imported;
 }
@@ -159,35 +165,26 @@ static const struct imported *find_host(struct cli *cli, struct preloads *preloa
     return imported->host ? imported : NULL;
 }
 
-static bool requires(struct cli *cli, struct package *package, const struct package *other)
-{
-    const struct vec *requirements = packages_requirements(cli->machine->packages, package);
-
-    vec_each(const struct requirement, requirement, requirements)
-        if (!requirement->optional && streq(requirement->name, other->name))
-            return true;
-    return false;
-}
-
 const struct imported *preloads_host(struct cli *cli, struct preloads *preloads,
                                      struct environment *environment, const struct object *file,
                                      struct package *package)
 {
-    const struct vec *hosts = machine_hosts(cli->machine);
-    const struct host *linked = file ? extension_of(cli->machine, file) : NULL;
-    const char *site = package && !package->build ? package->root
-                       : file ? environment_site_of(cli->machine->arena, file->path)
-                              : NULL;
+    const struct host *linked = file ? extension_of(file) : NULL;
+    const char *site = file ? environment_site_of(cli->machine->arena, file->path) : NULL;
+
+    if (package && !package->build)
+        site = package->root;
 
     if (linked)
         return find_host(cli, preloads, environment, linked, site ? site : "");
-    vec_each(const struct host, host, hosts) {
+    table_each(host, table_hosts) {
         const struct imported *imported =
-            package && host->links.n ? find_host(cli, preloads, environment, host, site ? site : "")
-                                     : NULL;
+            package && host->links ? find_host(cli, preloads, environment, host, site ? site : "")
+                                   : NULL;
 
         if (imported && imported->package &&
-            (imported->package == package || requires(cli, package, imported->package)))
+            (imported->package == package ||
+             packages_requires(cli->machine->packages, package, imported->package->name)))
             return imported;
     }
     return NULL;

@@ -5,13 +5,13 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "config/hosts.h"
 
 /* The files that one interpreter sees. Zero-initialise. It outlives the machine. */
 struct environment {
     const char *interpreter; /* may be NULL */
     struct map libraries;    /* by soname, the paths of those that are not NVIDIA's */
     struct map wheels;       /* and of those that are */
+    struct vec paths;        /* of them all, and of the programs */
     struct map seen;         /* for the survey */
 };
 
@@ -29,8 +29,9 @@ struct preloads {
     struct map hosts, processes;
 };
 
-/* Notes a file that was found in the environment. */
-void preloads_add_file(struct cli *cli, struct environment *environment, struct object *file);
+/* Notes a file that was found in the environment. `path` is its own, and lasts. */
+void preloads_add_file(struct cli *cli, struct environment *environment, struct object *file,
+                       const char *path);
 
 /* The host that `file` links, that `package` is or requires, as installed for them; or NULL. */
 const struct imported *preloads_host(struct cli *cli, struct preloads *preloads,

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "cli/context.h"
-#include "plan/wording.h"
 #include "search/environment.h"
 
 enum {
@@ -14,10 +13,10 @@ enum {
     RESCUES_TRACED = 4,
 };
 
-static const enum colour colours[SEVERITY_COUNT + 1] = {
+static const enum colour colours[SEVERITY_NONE + 1] = {
     [SEVERITY_BROKEN] = COLOUR_RED,   [SEVERITY_WARNING] = COLOUR_YELLOW,
     [SEVERITY_RESCUED] = COLOUR_CYAN, [SEVERITY_OPTIONAL] = COLOUR_DIM,
-    [SEVERITY_COUNT] = COLOUR_GREEN,
+    [SEVERITY_NONE] = COLOUR_GREEN,
 };
 
 static int compare_groups(const void *a, const void *b)
@@ -143,7 +142,7 @@ static void print_optional(struct cli *cli, const struct findings *findings)
     struct vec names = {0};
 
     vec_each(const struct finding, finding, &findings->list) {
-        if (streq(finding->cause.kind, "linker"))
+        if (finding->cause.kind == CAUSE_LINKER)
             output_line(cli, COLOUR_DIM, LABEL_WIDTH, "optional", finding->cause.text);
         else if (finding->severity == SEVERITY_OPTIONAL && names.n <= NAMES_SHOWN &&
                  !has_worse(findings, finding->cause.name))
@@ -164,67 +163,43 @@ static void print_optional(struct cli *cli, const struct findings *findings)
 static void print_summary(struct cli *cli, const struct examination *e)
 {
     const size_t *counts = e->findings.counts, files = e->file_count;
-    const char *verdict = counts[SEVERITY_BROKEN]    ? "something is broken"
-                          : counts[SEVERITY_WARNING] ? "all load, but see the warnings"
-                          : counts[SEVERITY_RESCUED] ? "all load, some only with cudashim"
-                                                     : "all load as they are";
+    static const char *const verdicts[] = {
+        [SEVERITY_BROKEN] = "something is broken",
+        [SEVERITY_WARNING] = "see the warnings",
+        [SEVERITY_RESCUED] = "all load, some only with cudashim",
+        [SEVERITY_NONE] = "all load as they are",
+    };
+    const char *verdict = verdicts[examination_worst(e)];
+    const char *driver = e->driver ? e->driver : "version unknown, or none";
 
-    vec_each(const struct cause, alias, &e->findings.aliases)
+    vec_each(const struct used_alias, alias, &e->findings.aliases)
         output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "alias",
-                    text_format(cli->arena, "%s stands for %s", alias->path, alias->text));
+                    text_format(cli->arena, "%s stands for %s", alias->path, alias->target));
     if (!*cli->arguments)
         vec_each(const char, path, &e->files.roots)
             output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "checked", path);
     output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "driver",
-                !e->driver    ? "version unknown, or none"
-                : cli->driver ? text_format(cli->arena, "%s (assumed)", e->driver)
-                              : e->driver);
+                text_format(cli->arena, "%s%s", driver, cli->driver ? " (assumed)" : ""));
     output_line(cli, counts[SEVERITY_BROKEN] ? COLOUR_RED : COLOUR_GREEN, LABEL_WIDTH, "result",
                 files || counts[SEVERITY_BROKEN] ? text_format(cli->arena, "%zu file%s: %s", files,
                                                                files == 1 ? "" : "s", verdict)
                                                  : "no executables or shared objects to check");
 }
 
-bool print_is_for_fix(const struct remedy *remedy)
+void print_commands(struct cli *cli, const struct vec *lines)
 {
-    return remedy->kind == REMEDY_SHIM ? remedy->value != NULL
-                                       : remedy->kind == REMEDY_FETCH &&
-                                             remedy->fetch.requirement && !remedy->fetch.in_place;
-}
-
-static void print_commands(struct cli *cli, const char *heading, const char *first,
-                           const struct vec *remedies)
-{
-    struct vec lines = wording_commands(cli->arena, remedies, context_command_word(cli));
-
-    if (!first && !lines.n)
+    if (!lines->n)
         return;
     putchar('\n');
-    output_line(cli, COLOUR_BOLD, 0, heading, "");
-    if (first)
-        output_line(cli, COLOUR_PLAIN, 2, "", first);
-    vec_each(const char, line, &lines)
+    output_line(cli, COLOUR_BOLD, 0, "To fix:", "");
+    vec_each(const char, line, lines)
         output_line(cli, COLOUR_PLAIN, 2, "", line);
 }
 
-static void print_remedies(struct cli *cli, const struct vec *remedies, bool offer_fix)
-{
-    struct vec by_fix = {0}, others = {0};
-    struct vec words = vec_of(cli->arena, context_command_word(cli));
-
-    vec_each(const struct remedy, remedy, remedies)
-        vec_push(cli->arena, offer_fix && print_is_for_fix(remedy) ? &by_fix : &others, remedy);
-    vec_push(cli->arena, &words, "fix");
-    for (char **path = cli->arguments; *path; path++)
-        vec_push(cli->arena, &words,
-                 text_quote(cli->arena, **path == '-' ? path_join(cli->arena, ".", *path) : *path));
-    print_commands(cli, "To fix:", by_fix.n ? text_join(cli->arena, &words, " ") : NULL, &others);
-    print_commands(cli, "Or by hand, in place of the first command:", NULL, &by_fix);
-}
-
-void print_text(struct cli *cli, const struct examination *e, bool offer_fix)
+void print_text(struct cli *cli, const struct examination *e)
 {
     const struct findings *findings = &e->findings;
+    struct vec commands = advice_lines(cli, &findings->remedies, cli->arguments);
     bool all = cli->options & OPTION_ALL;
 
     print_packages(cli, findings);
@@ -236,12 +211,21 @@ void print_text(struct cli *cli, const struct examination *e, bool offer_fix)
     if (findings->list.n)
         putchar('\n');
     print_summary(cli, e);
-    /* `fix` judges by the driver that is really there. */
-    print_remedies(cli, &findings->remedies, offer_fix && !cli->driver);
+    print_commands(cli, &commands);
 }
 
 static json_t *finding_json(struct cli *cli, const struct finding *finding)
 {
+    static const char *const kinds[] = {
+        [CAUSE_MISSING] = "missing",   [CAUSE_UNLOADABLE] = "unloadable",
+        [CAUSE_SYMBOLS] = "symbols",   [CAUSE_MIN_VERSION] = "min-version",
+        [CAUSE_LIMIT] = "limit",       [CAUSE_STUB] = "stub",
+        [CAUSE_DRIVER] = "driver",     [CAUSE_SHADOWED] = "shadowed",
+        [CAUSE_SIBLINGS] = "siblings", [CAUSE_CONFLICT] = "conflict",
+        [CAUSE_HOST] = "host",         [CAUSE_ALIAS] = "alias",
+        [CAUSE_LINKER] = "linker",     [CAUSE_OVERWRITTEN] = "overwritten",
+        [CAUSE_REMAP] = "remap",
+    };
     const struct cause *cause = &finding->cause;
     json_t *chains = json_array();
 
@@ -250,7 +234,7 @@ static json_t *finding_json(struct cli *cli, const struct finding *finding)
                               json_pack("{s:o, s:b}", "chain", output_strings(cli, &chain->paths),
                                         "opened_later", chain->later));
     return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "severity",
-                     examination_word(finding->severity), "kind", cause->kind, "name",
+                     examination_word(finding->severity), "kind", kinds[cause->kind], "name",
                      output_string(cli, cause->name), "path", output_string(cli, cause->path),
                      "message", output_string(cli, cause->text), "needed_by", chains);
 }
@@ -271,21 +255,20 @@ json_t *print_json(struct cli *cli, const struct examination *e)
 {
     json_t *findings = json_array(), *packages = json_array(), *aliases = json_array();
     struct vec groups = listed_groups(cli, &e->findings);
-    struct vec commands =
-        wording_commands(cli->arena, &e->findings.remedies, context_command_word(cli));
+    struct vec commands = advice_lines(cli, &e->findings.remedies, cli->arguments);
 
     vec_each(const struct finding, finding, &e->findings.list)
         json_array_append_new(findings, finding_json(cli, finding));
     vec_each(const struct group, group, &groups)
         json_array_append_new(packages, group_json(cli, group));
-    vec_each(const struct cause, alias, &e->findings.aliases)
+    vec_each(const struct used_alias, alias, &e->findings.aliases)
         json_array_append_new(aliases,
                               json_pack("{s:o, s:o, s:o}", "name", output_string(cli, alias->name),
                                         "path", output_string(cli, alias->path), "target",
-                                        output_string(cli, alias->text)));
-    return json_pack("{s:s, s:o, s:I, s:o, s:o, s:o, s:o, s:o}", "status", examination_status(e),
-                     "paths", output_strings(cli, &e->files.roots), "files",
-                     (json_int_t)e->file_count, "driver", output_string(cli, e->driver), "packages",
-                     packages, "findings", findings, "aliases", aliases, "fix",
-                     output_strings(cli, &commands));
+                                        output_string(cli, alias->target)));
+    return json_pack("{s:s, s:o, s:I, s:o, s:o, s:o, s:o, s:o}", "status",
+                     examination_word(examination_worst(e)), "paths",
+                     output_strings(cli, &e->files.roots), "files", (json_int_t)e->file_count,
+                     "driver", output_string(cli, e->driver), "packages", packages, "findings",
+                     findings, "aliases", aliases, "fix", output_strings(cli, &commands));
 }

@@ -4,11 +4,11 @@
 #include "cli/check/examination.h"
 #include "cli/output.h"
 
-/* Whether `cudashim fix` would carry out the remedy. */
-bool print_is_for_fix(const struct remedy *remedy);
+/* Prints the report. */
+void print_text(struct cli *cli, const struct examination *examination);
 
-/* Prints the report. With `offer_fix`, that command comes first among the remedies. */
-void print_text(struct cli *cli, const struct examination *examination, bool offer_fix);
+/* Prints lines for a shell under their heading, if there are any. */
+void print_commands(struct cli *cli, const struct vec *lines);
 
 /* The same as the object that cudashim(1) describes. */
 json_t *print_json(struct cli *cli, const struct examination *examination);

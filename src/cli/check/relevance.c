@@ -1,155 +1,112 @@
 #include "cli/check/relevance.h"
 
-#include <stdio.h>
-
+#include "base/hash.h"
 #include "base/text.h"
-#include "config/hosts.h"
 
-/* Whether one of the words comes before `number` in `path`, with at most a separator between. */
-static bool follows_word(const struct vec *words, const char *path, const char *number)
+static char *without_digits(struct arena *arena, const char *text)
 {
-    const char *end = number - (strchr("-_.", number[-1]) != NULL), *start = end;
+    char *rest = text_copy(arena, text), *end = rest;
 
-    while (start > path && strchr(LETTERS, start[-1]))
-        start--;
-    vec_each(const char, word, words)
-        if (text_after(start, word) == end)
-            return true;
-    return false;
+    for (; *text; text++)
+        if (!is_digit(*text) && !(*text == '.' && is_digit(text[1])))
+            *end++ = *text;
+    *end = '\0';
+    return rest;
 }
 
-/* One list serves all the packages that have the same section, of which there may be thousands. */
-static const struct vec *version_words(struct findings *findings, struct group *group)
+void relevance_describe_build(struct findings *findings, struct unit *unit,
+                              const struct object *file)
 {
-    struct arena *arena = findings->cli->arena, *scratch = findings->cli->machine->arena;
-
-    if (group->version_words)
-        return group->version_words;
-
-    const struct builtin *section = hosts_package_traits(scratch, group->package->name);
-    void **slot = map_slot(arena, &findings->version_words, builtin_name(scratch, section));
-
-    if (!*slot) {
-        struct vec *words = *slot = arena_new(arena, struct vec);
-        struct vec own = builtin_list(arena, section, "versions");
-
-        *words = builtin_list(arena, builtin_section(arena, builtin_packages, "*"), "versions");
-        vec_extend(arena, words, &own);
-    }
-    return group->version_words = *slot;
-}
-
-/* The 3 of conv3d or stage3 is none. The number runs from `number` to `end`, in the unit's path. */
-static bool is_version(struct findings *findings, const struct unit *unit, const char *number,
-                       const char *end)
-{
-    const char *name = number;
-    char generation[3 * sizeof(unsigned) + 1];
-
-    while (name > unit->path && name[-1] != '/')
-        name--;
-    /* Outside a package, other numbers may tell unrelated installations apart. */
-    if (!unit->group->package)
-        return memmem(name, (size_t)(number - name), "cu", 2);
-    (void)snprintf(generation, sizeof(generation), "%u", unit->generation);
-    if ((name == number && *end == '/') || number + strspn(number, DIGITS) < end ||
-        (unit->generation && text_after(number, generation)))
-        return true;
-    return follows_word(version_words(findings, unit->group), unit->path, number);
-}
-
-const char *relevance_variant_key(struct findings *findings, const struct unit *unit)
-{
+    struct arena *scratch = findings->cli->machine->arena;
     const struct package *package = unit->group->package;
-    char *key = text_copy(findings->cli->arena, unit->path),
-         *out = key + (package ? strlen(package->root) : 0);
+    /* Outside a package, a number in a directory may tell unrelated installations apart. */
+    const char *name = package ? unit->path + strlen(package->root) : path_base(unit->path);
 
-    for (const char *c = unit->path + (out - key), *end; *c; c = end) {
-        for (end = c + 1; is_digit(*c) && (is_digit(*end) || (*end == '.' && is_digit(end[1])));)
-            end++;
-        if (!is_digit(*c) || !is_version(findings, unit, c, end))
-            out = mempcpy(out, c, (size_t)(end - c));
+    if (!strpbrk(name, DIGITS))
+        return;
+    unit->build.family =
+        findings_keep(findings, text_format(scratch, "%.*s%s", (int)(name - unit->path), unit->path,
+                                            without_digits(scratch, name)));
+    unit->build.named_by_version =
+        list_matches("*[0-9].[0-9]*.so*\0*/[0-9]/*\0*/[0-9][0-9]/*\0", name) ||
+        (unit->generation && strstr(name, text_format(scratch, "cuda%u", unit->generation)));
+    vec_each(const char, needed, &file->elf->needed) {
+        unit->build.libraries += hash_text(without_digits(scratch, needed));
+        unit->build.sonames += hash_text(needed);
     }
-    *out = '\0';
-    return streq(key, unit->path) ? NULL : key;
 }
 
-/* Whether the package can do without what is absent, and so without the unit. */
-static bool excuses(const struct unit *unit, const struct observation *observation)
+/* `best` is named like the unit, but for some numbers. They may be builds of which one is used. */
+static enum relevance as_alternative(const struct unit *unit, const struct unit *best)
+{
+    if (!unit->opened && unit->generation && best->generation &&
+        unit->generation != best->generation)
+        return RELEVANCE_OPTIONAL;
+    if (best->outcome == unit->outcome)
+        return RELEVANCE_REQUIRED;
+    if (unit->opened || unit->build.named_by_version ||
+        (unit->build.libraries == best->build.libraries &&
+         unit->build.sonames != best->build.sonames))
+        return RELEVANCE_OPTIONAL;
+    /* Nothing tells stage2.so and stage3.so from ops_pt24.so and ops_pt25.so. */
+    return unit->role == ROLE_PYTHON_MODULE ? RELEVANCE_REQUIRED : RELEVANCE_UNKNOWN;
+}
+
+/* A file that lacks something other than CUDA's core may be a plugin for that thing. */
+static enum relevance as_plugin(const struct unit *unit, const struct observation *observation)
 {
     const struct group *group = unit->group;
+    bool cuda_works = group->best == BEST_CUDA || group->best == BEST_CUDA_UNAIDED;
+    bool is_tool = unit->role == ROLE_PROGRAM && group->installed;
 
     switch (observation->absent) {
     case ABSENT_NOTHING:
     case ABSENT_DRIVER:
-        return false;
+        break;
     case ABSENT_OTHER:
-        return group->installed &&
-               (group->cuda_works || (group->works && (observation->direct || unit->executable)));
+        if (!group->installed || group->best == BEST_NOTHING ||
+            !(cuda_works || observation->direct || is_tool))
+            break;
+        if (cuda_works || group->mendable || !unit->uses_cuda)
+            return RELEVANCE_OPTIONAL;
+        /* It is the package's only way to a GPU, but the rest may work without one. */
+        return unit->role == ROLE_PYTHON_MODULE ? RELEVANCE_REQUIRED : RELEVANCE_UNKNOWN;
     case ABSENT_ADDON:
         /* The package is then reported for the other module, which it will use once mended. */
-        if (group->cuda_mendable && observation->direct && !observation->remedies.n)
-            return true;
+        if (group->mendable && observation->direct && !observation->remedies.n)
+            return RELEVANCE_OPTIONAL;
         /* fall through */
     case ABSENT_DRIVER_PART:
-        return group->cuda_works && (unit->executable ? group->installed : observation->direct);
-    case ABSENT_CORE:
+        if (cuda_works && (unit->role == ROLE_PROGRAM ? is_tool : observation->direct))
+            return RELEVANCE_OPTIONAL;
         break;
+    case ABSENT_CORE:
+        return is_tool && cuda_works ? RELEVANCE_OPTIONAL : RELEVANCE_REQUIRED;
     }
-    return unit->executable && group->installed && group->cuda_works;
+    return RELEVANCE_REQUIRED;
 }
 
-static bool file_matters(const struct unit *unit)
+static enum relevance lesser(enum relevance a, enum relevance b)
 {
-    if (unit->named || unit->of_host)
-        return true;
-    /* NVIDIA's libraries matter as part of what loads them. */
-    if (unit->group->nvidias)
-        return false;
-    vec_each(const struct observation, observation, &unit->observations)
-        if (excuses(unit, observation))
-            return false;
-    return true;
+    return a == RELEVANCE_REQUIRED || b == RELEVANCE_OPTIONAL ? b : a;
 }
 
-/* A string is only a hint that a library will be opened. */
-static bool opening_matters(const struct unit *unit)
+static enum relevance decide(const struct unit *unit, const struct unit *best)
 {
-    bool firm = unit->named || (unit->grounds & GROUNDS_FUNCTIONS);
+    enum relevance relevance = unit->parent ? unit->parent->relevance : RELEVANCE_REQUIRED;
 
-    if (unit->parent && !unit->parent->matters)
-        return false;
-    if (unit->outcome == OUTCOME_FINE || (unit->grounds & GROUNDS_NEEDED))
-        return true;
-    if (unit->driver)
-        return unit->named && unit->outcome == OUTCOME_RESCUED;
-    if (unit->dispensable || unit->group->nvidias)
-        return false;
-    if (unit->addon)
-        return firm &&
-               (unit->outcome == OUTCOME_RESCUED ? unit->named || !unit->group->cuda_works_unaided
-                                                 : unit->named && unit->has_candidate);
-    return firm || ((unit->grounds & (GROUNDS_SONAME | GROUNDS_DECLARED)) &&
-                    !unit->group->cuda_works_unaided);
+    if (unit->role == ROLE_OPTIONAL ||
+        (unit->role == ROLE_FALLBACK && unit->group->best == BEST_CUDA_UNAIDED))
+        return RELEVANCE_OPTIONAL;
+    if (best)
+        relevance = lesser(relevance, as_alternative(unit, best));
+    if (unit->role != ROLE_REQUIRED && !unit->opened)
+        vec_each(const struct observation, observation, &unit->observations)
+            relevance = lesser(relevance, as_plugin(unit, observation));
+    return relevance;
 }
 
-/* Of alternatives, the one that fares best; among equals, that for the newest generation. */
-static struct map choose_variants(struct arena *arena, const struct vec *units)
-{
-    struct map chosen = {0};
-
-    vec_each(struct unit, unit, units) {
-        void **slot = unit->variant_of ? map_slot(arena, &chosen, unit->variant_of) : NULL;
-        const struct unit *best = slot ? *slot : NULL;
-
-        if (slot && (!best || unit->outcome < best->outcome ||
-                     (unit->outcome == best->outcome && unit->generation >= best->generation)))
-            *slot = unit;
-    }
-    return chosen;
-}
-
-static bool is_mendable(const struct unit *unit)
+bool relevance_is_mendable(const struct unit *unit)
 {
     vec_each(const struct observation, observation, &unit->observations)
         if (observation->severity == SEVERITY_BROKEN && observation->absent != ABSENT_DRIVER &&
@@ -158,44 +115,59 @@ static bool is_mendable(const struct unit *unit)
     return true;
 }
 
+static enum best achievement(const struct unit *unit)
+{
+    if (unit->outcome == OUTCOME_BROKEN || (unit->opened && unit->outcome != OUTCOME_FINE))
+        return BEST_NOTHING;
+    if (unit->generation && unit->outcome == OUTCOME_FINE)
+        return BEST_CUDA_UNAIDED;
+    if (unit->uses_cuda)
+        return BEST_CUDA;
+    return unit->opened ? BEST_NOTHING : BEST_WITHOUT_CUDA;
+}
+
 void relevance_decide(struct arena *arena, const struct vec *units)
 {
-    struct map chosen = choose_variants(arena, units);
+    struct map best_of_family = {0};
 
-    vec_each(const struct unit, unit, units) {
+    vec_each(struct unit, unit, units) {
         struct group *group = unit->group;
+        void **slot =
+            unit->build.family ? map_slot(arena, &best_of_family, unit->build.family) : NULL;
+        const struct unit *best = slot ? *slot : NULL;
 
-        if (unit->outcome == OUTCOME_BROKEN) {
-            group->cuda_mendable |= unit->uses_cuda && !unit->grounds && is_mendable(unit);
-            continue;
-        }
-        group->works |= !unit->grounds;
-        group->cuda_works |= unit->uses_cuda && (!unit->grounds || unit->outcome == OUTCOME_FINE);
-        group->cuda_works_unaided |= unit->generation && unit->outcome == OUTCOME_FINE;
+        /* Among equals, the build for the newest generation. */
+        if (slot && (!best || unit->outcome < best->outcome ||
+                     (unit->outcome == best->outcome && unit->generation >= best->generation)))
+            *slot = unit;
+        if (achievement(unit) > group->best)
+            group->best = achievement(unit);
+        group->mendable |= unit->outcome == OUTCOME_BROKEN && unit->uses_cuda && !unit->opened &&
+                           relevance_is_mendable(unit);
     }
     vec_each(struct unit, unit, units) {
-        const struct unit *best = unit->variant_of ? map_get(&chosen, unit->variant_of) : unit;
         struct group *group = unit->group;
 
-        /* Files that fare alike, for one generation, may as well be parts of one whole. */
-        bool outdone = best->outcome != unit->outcome ||
-                       (!unit->grounds && best->generation != unit->generation);
+        unit->relevance =
+            decide(unit, unit->build.family ? map_get(&best_of_family, unit->build.family) : NULL);
 
-        unit->matters = !outdone && (unit->grounds ? opening_matters(unit) : file_matters(unit));
-        group->uses_cuda |= unit->uses_cuda && (unit->matters || !unit->grounds);
-        if (unit->matters && unit->generation && (!group->generation || unit->of_host))
+        bool counts = unit->relevance != RELEVANCE_OPTIONAL;
+
+        group->uses_cuda |= unit->uses_cuda && (counts || !unit->opened);
+        if (counts && unit->generation &&
+            (!group->generation || (unit->role == ROLE_REQUIRED && !unit->opened)))
             group->generation = unit->generation;
     }
 }
 
 enum severity relevance_of(const struct unit *unit, const struct observation *observation)
 {
-    /* A machine without a driver is not a fault of the packages. */
-    if (observation->absent == ABSENT_DRIVER || (observation->absent && unit->driver))
-        return unit->named && !unit->grounds            ? observation->severity
-               : unit->named && observation->remedies.n ? SEVERITY_WARNING
-                                                        : SEVERITY_OPTIONAL;
-    if (unit->matters || (unit->group->nvidias && streq(observation->cause.kind, "siblings")))
+    bool broken = observation->severity == SEVERITY_BROKEN;
+
+    if (unit->relevance == RELEVANCE_REQUIRED || observation->absent == ABSENT_DRIVER ||
+        (unit->group->nvidias && observation->cause.kind == CAUSE_SIBLINGS))
         return observation->severity;
-    return observation->severity == SEVERITY_BROKEN ? SEVERITY_OPTIONAL : SEVERITY_COUNT;
+    if (unit->relevance == RELEVANCE_UNKNOWN)
+        return broken ? SEVERITY_WARNING : observation->severity;
+    return broken ? SEVERITY_OPTIONAL : SEVERITY_NONE;
 }

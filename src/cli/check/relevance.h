@@ -3,11 +3,15 @@
 
 #include "cli/check/findings.h"
 
-/* Sets `matters` on each struct unit, and what their groups know of themselves. */
+/* Fills the unit's `build`. */
+void relevance_describe_build(struct findings *findings, struct unit *unit,
+                              const struct object *file);
+
+/* Sets the `relevance` of each struct unit, and what their groups know of themselves. */
 void relevance_decide(struct arena *arena, const struct vec *units);
 
-/* The severity to report an observation with; SEVERITY_COUNT if it is not worth reporting. */
-enum severity relevance_of(const struct unit *unit, const struct observation *observation);
+/* Whether there is a remedy for each thing that is broken in the unit. */
+bool relevance_is_mendable(const struct unit *unit);
 
-/* The key under which a file is an alternative to those that differ in a version alone, or NULL. */
-const char *relevance_variant_key(struct findings *findings, const struct unit *unit);
+/* The severity to report an observation with. */
+enum severity relevance_of(const struct unit *unit, const struct observation *observation);

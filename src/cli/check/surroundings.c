@@ -1,6 +1,7 @@
 #include "cli/check/surroundings.h"
 
 #include "base/text.h"
+#include "cli/check/installer.h"
 #include "cli/check/observe.h"
 #include "cli/context.h"
 #include "cli/linker.h"
@@ -11,25 +12,22 @@
 
 static struct unit *machine_unit(struct findings *findings)
 {
-    struct unit *unit = findings_unit(findings, findings_group(findings, NULL, "/"), "/");
-
-    unit->of_host = true;
-    return unit;
+    return findings_unit(findings, findings_group(findings, NULL, "/"), "/");
 }
 
 static void note_optional(struct findings *findings, const char *name, const struct object *driver,
                           const char *text)
 {
     findings_observe(findings, machine_unit(findings), SEVERITY_OPTIONAL,
-                     (struct cause){"linker", name, driver->path, text}, NULL, NULL);
+                     (struct cause){CAUSE_LINKER, name, driver->path, text}, NULL, NULL);
 }
 
 void surroundings_driver(struct findings *findings)
 {
     struct cli *cli = findings->cli;
     struct machine *machine = cli->machine;
-    const struct libname *soname = catalog_name(&machine->catalog, driver_soname(machine));
-    const char *link_name = catalog_compose(&machine->catalog, soname->stem, "")->full;
+    const struct libname *soname = catalog_name(machine, driver_soname(machine));
+    const char *link_name = catalog_compose(machine, soname->stem, "")->full;
     const struct plan *plan = context_plan(cli, soname->full, MEND_WRONG_COPIES);
     const struct plan *by_link_name = context_plan(cli, link_name, MEND_WRONG_COPIES);
 
@@ -71,23 +69,16 @@ static bool holds_file(struct machine *machine, struct package *a, struct packag
         return own == file.st_size;
     return fs_stat(arena, path_join(arena, a->info, "RECORD"), &first) &&
            fs_stat(arena, path_join(arena, b->info, "RECORD"), &second) &&
-           (first.st_mtim.tv_sec != second.st_mtim.tv_sec
-                ? first.st_mtim.tv_sec > second.st_mtim.tv_sec
-                : first.st_mtim.tv_nsec > second.st_mtim.tv_nsec);
+           (fs_earlier(second.st_mtim, first.st_mtim) ||
+            (!fs_earlier(first.st_mtim, second.st_mtim) && strcmp(a->name, b->name) < 0));
 }
 
 /* A package in `site` that cannot do without `wheel`, or NULL. */
 static struct package *user_of(struct machine *machine, const struct package *wheel)
 {
-    const struct vec *packages = packages_in(machine->packages, wheel->root);
-
-    vec_each(struct package, package, packages) {
-        const struct vec *requirements = packages_requirements(machine->packages, package);
-
-        vec_each(const struct requirement, requirement, requirements)
-            if (!requirement->optional && streq(requirement->name, wheel->name))
-                return package;
-    }
+    vec_each(struct package, package, packages_in(machine->packages, wheel->root))
+        if (packages_requires(machine->packages, package, wheel->name))
+            return package;
     return NULL;
 }
 
@@ -97,14 +88,15 @@ static void note_overwritten(struct findings *findings, struct package *victim,
     struct cli *cli = findings->cli;
     struct machine *machine = cli->machine;
     struct package *user = user_of(machine, victim);
+    bool writer_is_used = user_of(machine, writer);
 
-    /* The loss of what nothing needs, to what something does, is a repair. */
-    if (!user && user_of(machine, writer))
+    /* Do not warn if no package requires the overwritten wheel and one requires its replacement. */
+    if (!user && writer_is_used)
         return;
 
-    const struct libname *name = catalog_name(&machine->catalog, path);
+    const struct libname *name = catalog_name(machine, path);
     struct cause cause = {
-        "overwritten", name->full, path,
+        CAUSE_OVERWRITTEN, name->full, path,
         text_format(machine->arena, "%s %s has overwritten the files of %s %s, such as %s",
                     writer->name, writer->version, victim->name, victim->version, name->full),
         .key = text_format(machine->arena, "%s %s", victim->info, writer->info)};
@@ -113,15 +105,13 @@ static void note_overwritten(struct findings *findings, struct package *victim,
     struct observation *observation =
         findings_observe(findings, unit, SEVERITY_WARNING, cause, NULL, NULL);
     struct process process = context_process(cli, context_importer(cli, path));
-    struct remedy remedy = {REMEDY_FETCH, name->full};
-    struct wanted wanted = {name, provenance_of_name(victim->name), .asker = path};
+    const char *requirement = text_format(machine->arena, "%s==%s", victim->name, victim->version);
+    struct vec remedies = {0};
 
-    unit->of_host = true;
-    if (installer_plan(machine, &process, &wanted, &remedy.installer, &remedy.fetch) &&
-        remedy.fetch.reinstall) {
-        remedy.fetch.in_place = true;
-        findings_advise_one(findings, observation, remedy);
-    }
+    if (!writer_is_used)
+        advice_add(cli, &remedies, REMEDY_PACKAGE, "%s",
+                   installer_reinstall_command(machine, &process, requirement));
+    findings_advise(findings, observation, &remedies);
 }
 
 static void note_damage(struct findings *findings, const struct package *package)
@@ -130,36 +120,30 @@ static void note_damage(struct findings *findings, const struct package *package
 
     /* Distributions leave RECORD out, which matters only for a package with code to check. */
     if (package->damage &&
-        (!strstr(package->damage, "No such file") || map_get(&findings->by_group, package->info)))
+        (!package->lacks_metadata || map_get(&findings->by_group, package->info)))
         output_error(cli, "%s; %s is judged with less detail",
                      text_printable(cli->arena, package->damage), package->name);
 }
 
 void surroundings_packages(struct findings *findings, const char *site)
 {
-    struct cli *cli = findings->cli;
-    struct machine *machine = cli->machine;
-    const struct vec *packages = packages_in(machine->packages, site);
-    struct map owners = {0};
+    struct machine *machine = findings->cli->machine;
 
-    vec_each(struct package, package, packages) {
+    vec_each(struct package, package, packages_in(machine->packages, site)) {
         const struct vec *files = packages_files(machine->packages, package);
-        bool noted = package->build || !catalog_wheel(&machine->catalog, package->name)->n;
 
         note_damage(findings, package);
+        if (package->build || !catalog_wheel(machine, package->name).n)
+            continue;
         vec_each(const struct owned_file, file, files) {
-            if (noted || !catalog_name(&machine->catalog, file->path)->library)
+            struct package *other = packages_other_owner(machine->packages, package, file);
+            const char *path = other ? path_join(findings->cli->arena, site, file->path) : NULL;
+
+            if (!other || !catalog_name(machine, path)->library)
                 continue;
-
-            struct package *other = map_get(&owners, file->path);
-            const char *path = path_join(cli->arena, site, file->path);
-
-            *map_slot(machine->arena, &owners, file->path) = package;
-            if (other && other != package && holds_file(machine, package, other, path))
-                note_overwritten(findings, other, package, path);
-            else if (other && other != package)
+            if (!holds_file(machine, package, other, path))
                 note_overwritten(findings, package, other, path);
-            noted = other;
+            break;
         }
     }
 }

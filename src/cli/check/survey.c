@@ -1,7 +1,6 @@
 #include "cli/check/survey.h"
 
 #include "base/text.h"
-#include "cli/check/ahead.h"
 #include "cli/context.h"
 #include "cli/output.h"
 #include "search/provenance.h"
@@ -41,7 +40,6 @@ struct survey {
     struct vec state_list;
     struct preloads preloads; /* this and `keys` are forgotten with the machine */
     struct map keys;
-    struct ahead ahead;
     size_t file_count;
 };
 
@@ -158,7 +156,7 @@ static void visit_opening(struct survey *survey, struct subject subject,
 static bool links(struct cli *cli, const struct plan *plan, const struct library *library)
 {
     vec_each(const struct edge, edge, &plan->closure->edges)
-        if (catalog_name(&cli->machine->catalog, edge->name)->library == library)
+        if (catalog_name(cli->machine, edge->name)->library == library)
             return true;
     return false;
 }
@@ -174,7 +172,6 @@ static void visit_openings(struct survey *survey, const struct subject *parent,
         subject.package = packages_owner(cli->machine->packages, path);
         subject.file = node->object;
     }
-    ahead_collect(&survey->ahead, node->object);
 
     struct vec openings = opened_by_file(cli, node->object, subject.package);
 
@@ -198,8 +195,7 @@ static void visit_openings(struct survey *survey, const struct subject *parent,
         subject.opening = opening;
         /* One that it links is opened again only to count the majors. */
         if (!links(cli, parent->plan, opening->library) ||
-            (opening->names.n > 1 &&
-             builtin_value(cli->machine->arena, opening->library->section, "exclusive")))
+            (opening->names.n > 1 && opening->library->exclusive))
             visit_opening(survey, subject, &process, &node->dirs);
     }
 }
@@ -210,8 +206,7 @@ static void visit_file(struct survey *survey, const struct subject *subject)
 
     survey->visit(survey->context, subject);
     vec_each(const struct edge, edge, &subject->plan->closure->edges)
-        note_library(survey, subject,
-                     catalog_name(&survey->cli->machine->catalog, edge->name)->library);
+        note_library(survey, subject, catalog_name(survey->cli->machine, edge->name)->library);
     vec_each(const struct node, node, &subject->plan->closure->nodes)
         if (!node->object->loaded && claim(survey, environment, node->object, READ)) {
             claim(survey, environment, node->object, PLANNED);
@@ -270,7 +265,8 @@ static void plan_file(struct survey *survey, const char *path, struct environmen
     if (!claim(survey, environment, file, PLANNED) && !named &&
         !may_be_split(survey, environment, file))
         return;
-    host = is_hosts && named && text_matches_any(&host->host->links, path_base(path)) ? NULL : host;
+    host = is_hosts && named && list_matches(table_text(host->host->links), path_base(path)) ? NULL
+                                                                                             : host;
 
     struct process process =
         module ? preloads_process(cli, &survey->preloads, environment, package, host)
@@ -278,18 +274,37 @@ static void plan_file(struct survey *survey, const char *path, struct environmen
     struct request request = context_load(&process, file);
 
     request.driver_later = true;
-    process.fully_known = !module;
+    process.fully_known |= !module;
     visit_file(survey, &(struct subject){path, file, package, environment, host, named,
                                          .plan = plan_make(cli->machine, &process, &request)});
 }
 
-/* As if the environment's Python opened it. */
+/* The process in which `caller`, which may be NULL, is running. */
+static struct process process_of(struct cli *cli, const struct object *caller)
+{
+    if (!caller)
+        return context_process(cli, context_python(cli));
+
+    bool is_program = caller->elf->executable;
+    struct process process =
+        context_process(cli, is_program ? caller->path : context_importer(cli, caller->path));
+    struct request request = context_load(&process, caller);
+
+    request.strictness = MEND_FAILURES;
+    context_add_loaded(cli, &process, plan_make(cli->machine, &process, &request));
+    process.fully_known = is_program;
+    return process;
+}
+
+/* As if the file given with --for opened it, or else the environment's Python. */
 static void plan_name(struct survey *survey, const char *name)
 {
     struct cli *cli = survey->cli;
-    struct environment *environment = environment_for(survey, name);
-    struct process process = context_process(cli, environment->interpreter);
-    struct request request = context_open(cli, &process, name, NULL);
+    struct object *caller =
+        cli->caller ? machine_object(cli->machine, fs_absolute(cli->arena, cli->caller)) : NULL;
+    struct environment *environment = environment_for(survey, caller ? caller->path : name);
+    struct process process = process_of(cli, caller);
+    struct request request = context_open(cli, &process, name, caller);
 
     survey->file_count++;
     survey->visit(survey->context,
@@ -302,10 +317,9 @@ static void plan_package(struct survey *survey, struct package_state *state)
 {
     struct cli *cli = survey->cli;
     struct package *package = state->package;
-    struct arena *arena = cli->machine->arena;
     bool declares = state->opener && (state->opens_cuda || provenance_of_name(package->name));
 
-    if (!declares && !builtin_value(arena, hosts_package_traits(arena, package->name), "needs"))
+    if (!declares && !package_traits(package)->needs)
         return;
     keep_memory_low(survey);
 
@@ -341,9 +355,7 @@ static struct vec read_found(struct survey *survey, const struct files *files)
 
         struct environment *environment = environment_for(survey, path);
 
-        if (opened_may_open(cli->machine, file))
-            ahead_start(cli, &survey->ahead, file);
-        preloads_add_file(cli, environment, file);
+        preloads_add_file(cli, environment, file, path);
         vec_each(const char, dependency, &file->elf->needed)
             *map_slot(cli->arena, &survey->needed, dependency) = survey;
         survey->file_count += claim(survey, environment, file, COUNTED);

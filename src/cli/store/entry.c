@@ -3,25 +3,24 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "cli/output.h"
 
 struct entry *entry_link(struct cli *cli, const char *name, const char *target)
 {
-    struct entry *entry = arena_new(cli->arena, struct entry);
-
-    *entry = (struct entry){.name = name, .target = target};
-    return entry;
+    return arena_make(cli->arena, struct entry, name, target);
 }
 
 /* Through a link, $ORIGIN would be the link's directory. */
 static bool relies_on_origin(struct cli *cli, const struct plan *plan, struct object *target)
 {
     const struct elf *elf = target->elf;
-    const char *path = elf->runpath ? elf->runpath : elf->rpath;
+    const char *path = elf_search_path(elf);
 
     if (!path || !strstr(path, "ORIGIN"))
         return false;
@@ -42,20 +41,20 @@ struct entry *entry_for_step(struct cli *cli, const struct plan *plan, const str
      * ldconfig files a library under its soname, and under a link's name only if that is a
      * prefix.
      */
-    linked.linked |= !catalog_is_link_name(catalog_name(&cli->machine->catalog, step->name));
+    linked.linked |= !catalog_is_link_name(catalog_name(cli->machine, step->name));
     if (step_needs_alias(&linked) || relies_on_origin(cli, plan, step->target)) {
         linked.linked = true;
 
         struct alias alias = step_alias(cli->arena, &linked);
 
-        entry->alias = alias_write(cli->arena, &alias);
+        entry->bytes = alias_write(cli->arena, &alias);
     }
     return entry;
 }
 
 uint64_t entry_hash(const struct entry *entry)
 {
-    return entry->alias.size ? hash_bytes(entry->alias.data, entry->alias.size)
+    return entry->bytes.size ? hash_bytes(entry->bytes.data, entry->bytes.size)
                              : hash_text(entry->target);
 }
 
@@ -87,7 +86,7 @@ int entry_make_dirs(struct cli *cli, const char *dir, mode_t mode)
 
 static int create(const char *path, const struct entry *entry)
 {
-    if (!entry->alias.size)
+    if (!entry->bytes.size)
         return symlink(entry->target, path) == 0 ? 0 : errno;
 
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
@@ -95,7 +94,7 @@ static int create(const char *path, const struct entry *entry)
     if (fd < 0)
         return errno;
 
-    int error = fs_write(fd, entry->alias.data, entry->alias.size);
+    int error = fs_write(fd, entry->bytes.data, entry->bytes.size);
 
     if (!error && fsync(fd) != 0)
         error = errno;
@@ -121,4 +120,23 @@ int entry_write(struct cli *cli, const char *dir, const struct entry *entry, boo
         error = errno;
     unlink(temporary);
     return error;
+}
+
+int entry_write_text(struct cli *cli, const char *dir, const char *name, const char *text)
+{
+    return entry_write(cli, dir, &(struct entry){name, .bytes = {text, strlen(text)}}, true);
+}
+
+int entry_lock_dir(struct cli *cli, const char *dir)
+{
+    int error = entry_make_dirs(cli, dir, 0755);
+    int fd = error ? -1 : open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0) {
+        output_failure(cli, dir, error ? error : errno);
+    } else if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        output_error(cli, "waiting for another cudashim in %s", text_printable(cli->arena, dir));
+        flock(fd, LOCK_EX);
+    }
+    return fd;
 }

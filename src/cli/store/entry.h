@@ -7,7 +7,7 @@
 struct entry {
     const char *name;      /* relative to the directory */
     const char *target;    /* the library's path */
-    struct elf_span alias; /* the file's bytes; empty for a symbolic link */
+    struct elf_span bytes; /* empty for a symbolic link */
 };
 
 /* The entry that carries out one step of `plan`. */
@@ -25,3 +25,10 @@ int entry_make_dirs(struct cli *cli, const char *dir, mode_t mode);
 
 /* Makes the entry appear below `dir` whole, or not at all. EEXIST if it is there and may not go. */
 int entry_write(struct cli *cli, const char *dir, const struct entry *entry, bool replace);
+int entry_write_text(struct cli *cli, const char *dir, const char *name, const char *text);
+
+/*
+ * Creates `dir`, and waits until no other run holds it. Returns a descriptor that holds the lock,
+ * or -1 after saying why it cannot.
+ */
+int entry_lock_dir(struct cli *cli, const char *dir);

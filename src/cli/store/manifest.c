@@ -27,20 +27,6 @@ static bool is_valid(const char *line)
            line[NAME_COLUMN] && !strstr(line, "../");
 }
 
-bool manifest_lock(struct cli *cli, struct manifest *manifest)
-{
-    int error = entry_make_dirs(cli, manifest->dir, 0755);
-    int fd = error ? -1 : open(manifest->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (fd < 0) {
-        output_failure(cli, manifest->dir, error ? error : errno);
-        return false;
-    }
-    /* Some network file systems refuse. Each write is atomic without it. */
-    flock(fd, LOCK_EX);
-    return manifest_read(cli, manifest, manifest->dir);
-}
-
 bool manifest_read(struct cli *cli, struct manifest *manifest, const char *dir)
 {
     const char *path = path_join(cli->arena, dir, FILE_NAME);
@@ -109,8 +95,7 @@ int manifest_save(struct cli *cli, const struct manifest *manifest)
         text_format(cli->arena, HEADER "\n%s\n", text_join(cli->arena, &manifest->lines, "\n"));
 
     if (manifest->lines.n)
-        return entry_write(cli, manifest->dir,
-                           &(struct entry){.name = FILE_NAME, .alias = {text, strlen(text)}}, true);
+        return entry_write_text(cli, manifest->dir, FILE_NAME, text);
     return unlink(path_join(cli->arena, manifest->dir, FILE_NAME)) == 0 || errno == ENOENT ? 0
                                                                                            : errno;
 }

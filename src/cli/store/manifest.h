@@ -15,9 +15,6 @@ struct manifest {
 /* Reads the manifest of `dir`, which need not exist. False after saying what is wrong. */
 bool manifest_read(struct cli *cli, struct manifest *manifest, const char *dir);
 
-/* Makes the directory, locks it against other runs until exit, and reads the manifest again. */
-bool manifest_lock(struct cli *cli, struct manifest *manifest);
-
 /* The names of the files that are link's own. */
 struct vec manifest_owned(struct cli *cli, const struct manifest *manifest);
 

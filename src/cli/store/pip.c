@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "cli/context.h"
 #include "cli/output.h"
-#include "plan/installer.h"
 #include "search/environment.h"
 
 static struct vec words(struct cli *cli, const char *program, const char *rest)
@@ -43,20 +42,20 @@ static bool has_pip(struct cli *cli, const struct process *process)
 struct vec pip_find(struct cli *cli)
 {
     struct process process = context_process(cli, context_python(cli));
-    struct installer installer = installer_of(cli->machine, &process);
+    struct python python = environment_python(cli->machine, &process.programs);
     const char *uv = context_which(cli, "uv"), *pip = context_which(cli, "pip3");
 
-    if (installer.python && has_pip(cli, &process) && !(uv && installer.kind == INSTALLER_UV)) {
-        struct vec list = words(cli, installer.python, "-c CODE " PIP_INSTALL);
+    if (python.interpreter && has_pip(cli, &process) && !(uv && environment_is_uvs(&python))) {
+        struct vec list = words(cli, python.interpreter, "-c CODE " PIP_INSTALL);
 
         list.at[2] = RUN_PIP;
         return list;
     }
     if (uv) {
-        struct vec list = words(cli, uv, installer.python ? UV_INSTALL " --python" : UV_INSTALL);
+        struct vec list = words(cli, uv, python.interpreter ? UV_INSTALL " --python" : UV_INSTALL);
 
-        if (installer.python)
-            vec_push(cli->arena, &list, text_copy(cli->arena, installer.python));
+        if (python.interpreter)
+            vec_push(cli->arena, &list, text_copy(cli->arena, python.interpreter));
         return list;
     }
     pip = pip ? pip : context_which(cli, "pip");
@@ -120,5 +119,7 @@ enum pip_result pip_install(struct cli *cli, const struct vec *installer, const 
     child = 0;
     for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
         sigaction(signals[i], &saved[i], NULL);
-    return interrupted ? PIP_INTERRUPTED : status == 0 ? PIP_INSTALLED : PIP_FAILED;
+    if (interrupted)
+        return PIP_INTERRUPTED;
+    return status == 0 ? PIP_INSTALLED : PIP_FAILED;
 }

@@ -69,12 +69,17 @@ struct vec pth_existing(struct cli *cli, const struct process *process)
 
 bool pth_is_enabled(struct cli *cli, const struct process *process)
 {
-    struct vec paths = pth_existing(cli, process);
+    const char *program = process->programs.n ? process->programs.at[0] : "";
+    void **known = map_slot(cli->arena, &cli->enabled, program);
 
-    vec_each(const char, path, &paths)
-        if (fs_exists(cli->arena, shim_named(cli, path)))
-            return true;
-    return false;
+    if (!*known) {
+        struct vec paths = pth_existing(cli, process);
+        bool *enabled = *known = arena_new(cli->arena, bool);
+
+        vec_each(const char, path, &paths)
+            *enabled |= fs_exists(cli->arena, shim_named(cli, path));
+    }
+    return *(bool *)*known;
 }
 
 /* The directory into which pip would install. Debian keeps its own packages in the last. */
@@ -140,10 +145,9 @@ bool pth_write(struct cli *cli, const char *path)
                     "(name='cudashim_enable',origin=os.fsdecode(b'%s')))\\nexcept Exception:0\")\n",
                     shim, text_replace(arena, shim, "%", "\\\\x"));
     mode_t mask = umask(022);
-    int error =
-        entry_write(cli, path_dir(arena, path),
-                    &(struct entry){.name = FILE_NAME, .alias = {text, strlen(text)}}, true);
+    int error = entry_write_text(cli, path_dir(arena, path), FILE_NAME, text);
 
+    cli->enabled = (struct map){0};
     umask(mask);
     if (error)
         output_failure(cli, path, error);

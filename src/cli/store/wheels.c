@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/store/entry.h"
-#include "plan/installer.h"
 #include "search/environment.h"
 #include "search/places.h"
 
@@ -31,10 +30,20 @@ static bool is_ours(struct cli *cli, const char *dir)
     return text && text_after(text, MARK_HEADER);
 }
 
+const char *wheels_dir_name(struct arena *arena, const char *requirement)
+{
+    static const char spellings[][2][5] = {
+        {"==", "-"}, {">=", "-ge-"}, {"<", "-lt-"}, {",", ""}, {".*", ""}};
+
+    for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+        requirement = text_replace(arena, requirement, spellings[i][0], spellings[i][1]);
+    return requirement;
+}
+
 const char *wheels_dir(struct cli *cli, const char *store, const char *requirement)
 {
     const char *dir =
-        path_join(cli->arena, wheels_of(cli, store), installer_dir_name(cli->arena, requirement));
+        path_join(cli->arena, wheels_of(cli, store), wheels_dir_name(cli->arena, requirement));
 
     while (fs_exists(cli->arena, dir) && !is_ours(cli, dir))
         dir = text_format(cli->arena, "%s+", dir);
@@ -65,19 +74,13 @@ static int make_readable(const char *path, const struct stat *status, int kind,
  */
 static int lock(struct cli *cli, const char *wheels)
 {
-    int fd = open(wheels, O_RDONLY | O_DIRECTORY | O_CLOEXEC), error = fd < 0 ? errno : 0;
+    int fd = entry_lock_dir(cli, wheels);
+    int error = fd < 0 ? 0 : remove_tree(path_join(cli->arena, wheels, WORK));
 
-    if (!error && flock(fd, LOCK_EX | LOCK_NB) != 0) {
-        if (errno == EWOULDBLOCK)
-            output_error(cli, "waiting for another cudashim fix");
-        error = flock(fd, LOCK_EX) == 0 ? 0 : errno;
-    }
-    error = error ? error : remove_tree(path_join(cli->arena, wheels, WORK));
     if (!error)
         return fd;
     output_failure(cli, wheels, error);
-    if (fd >= 0)
-        close(fd);
+    close(fd);
     return -1;
 }
 
@@ -86,16 +89,11 @@ static bool holds(struct cli *cli, const char *dir, const char *soname)
 {
     struct machine machine;
 
-    machine_init(&machine, cli->arena);
+    machine_init(&machine, cli->arena, NULL);
 
-    const struct libname *name = catalog_name(&machine.catalog, soname);
-    struct vec below = {0};
-
-    vec_extend(cli->arena, &below, &name->library->wheel_dirs);
-    vec_extend(cli->arena, &below, machine_places(&machine, "wheel"));
-
-    struct vec dirs = places_dirs(&machine, &(struct place){.root = dir, .below = &below}),
-               files = {0};
+    const struct libname *name = catalog_name(&machine, soname);
+    struct place place = {dir, places_in_wheels(cli->arena, name->library)};
+    struct vec dirs = places_dirs(&machine, &place), files = {0};
 
     vec_each(const char, lib, &dirs)
         fs_glob(&machine.fs, lib, text_format(cli->arena, "%s.so*", name->stem), &files);
@@ -113,8 +111,7 @@ static int publish(struct cli *cli, const char *work, const char *target, const 
                    const char *requirement)
 {
     const char *text = text_format(cli->arena, MARK_HEADER "1\n%s\n", requirement);
-    int error = entry_write(cli, target,
-                            &(struct entry){.name = MARK, .alias = {text, strlen(text)}}, true);
+    int error = entry_write_text(cli, target, MARK, text);
 
     if (!error && nftw(target, make_readable, 16, FTW_PHYS) != 0)
         error = errno;

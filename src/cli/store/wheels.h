@@ -7,6 +7,9 @@
 
 #include "cli/store/pip.h"
 
+/* A directory's name for a requirement: "nvidia-cudnn-cu12<9" gives "nvidia-cudnn-cu12-lt-9". */
+const char *wheels_dir_name(struct arena *arena, const char *requirement);
+
 /* The directory that a requirement gets in a store. */
 const char *wheels_dir(struct cli *cli, const char *store, const char *requirement);
 

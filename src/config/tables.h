@@ -1,0 +1,101 @@
+/*
+ * The files of conf/, which explain the fields, as tools/tables.py makes constants of them. They
+ * hold offsets and no pointers, since each pointer would be relocated at the start of every
+ * process.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A string or a list (see vec.h) in the pool; 0 if it is empty. Equal ones have one offset. */
+typedef uint32_t table_offset;
+
+extern const char table_pool[];
+
+static inline const char *table_text(table_offset offset)
+{
+    return table_pool + offset;
+}
+
+/* Runs the next statement with `row` pointing to each row of a table. */
+#define table_each(row, table)                                                                     \
+    for (__typeof__(&*(table)) row = (table); /* NOLINT(bugprone-macro-parentheses) */             \
+         (row) < (table) + table##_count; (row)++)
+
+struct library {
+    char stem[40];
+    table_offset family, capability, exclusive, ceiling;
+    table_offset exports, symbols, wheel_dirs;
+    table_offset parts, extras; /* each item is VERSION:STEM */
+    uint16_t first_release, release_count, ceiling_device;
+    bool mixes, driver, addon, occasional, often_static, internal;
+};
+
+struct release {
+    char version[12]; /* a pattern for what follows ".so." in the soname */
+    uint16_t library, generation;
+    table_offset pip, conda; /* 0 if this architecture has no such package */
+};
+
+enum abi_policy {
+    ABI_UNKNOWN,
+    ABI_SUBSTITUTE,
+    ABI_OPT_IN,
+    ABI_NEVER,
+};
+
+struct abi_row {
+    table_offset older, newer, reason, removed, changed, added;
+    enum abi_policy policy;
+    unsigned checked;
+};
+
+struct abi_filter_row {
+    table_offset function;
+    unsigned pair, argument, value, status;
+};
+
+struct host {
+    char name[16];
+    table_offset first, libraries, links, exports;
+};
+
+/* Functions of a host's that return one kind of thing: a struct, or a handle of one library. */
+struct getter {
+    table_offset thing, functions;
+    unsigned host;
+    bool is_struct;
+};
+
+struct generation_needs {
+    table_offset driver, oldest, layouts;
+    unsigned generation, device;
+};
+
+struct traits {
+    table_offset pattern, needs, follows;
+    bool optional, finder, finds, versioned, strict;
+};
+
+extern const struct library table_libraries[];
+extern const struct release table_releases[];
+extern const struct abi_row table_pairs[];
+extern const struct abi_filter_row table_filters[];
+extern const struct host table_hosts[];
+extern const struct getter table_getters[];
+extern const struct generation_needs table_generations[];
+extern const struct traits table_traits[];
+extern const size_t table_libraries_count, table_releases_count, table_pairs_count,
+    table_filters_count, table_hosts_count, table_getters_count, table_generations_count,
+    table_traits_count, catalog_driver_index, catalog_runtime_index;
+
+/* Lists: PACKAGE=MEGABYTES; the first two characters of every function; places.ini's sections. */
+extern const char table_sizes[], catalog_function_starts[], places_site[], places_wheel[],
+    places_store[], places_home_store[], places_libdir[], places_archive[], places_selected[],
+    places_variable[], places_compiler[], places_toolkit[], places_directory[], places_driver[],
+    places_wsl[], places_compat[], places_compat_name[], places_container[], places_linker[],
+    places_data[], places_bridge[], places_framework[], places_plain[], places_variants[];
+
+#pragma GCC visibility pop
