@@ -52,7 +52,7 @@ subdir('src')
 
 shim = shared_library(
   'cudashim',
-  preload_sources,
+  shim_sources,
   c_args: for_any_libc,
   include_directories: includes,
   link_with: core,
@@ -92,11 +92,11 @@ endforeach
 
 cudashim = executable(
   'cudashim',
-  cli_sources,
+  command_sources,
   c_args: '-DLIBDIR_FROM_BINDIR="@0@"'.format(bindir_up + shim_dir_as_installed),
   include_directories: includes,
   link_with: core,
-  dependencies: [inih, jansson, dl],
+  dependencies: [inih, jansson, dl, dependency('threads')],
   link_args: '-Wl,--gc-sections',
   install: true,
 )

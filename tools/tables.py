@@ -143,7 +143,7 @@ def catalog(tables: Tables, sections: list[Section]) -> None:
     patterns = [pattern for section in sections for pattern in section.items("exports")]
     if not all(re.match(r"\w\w", pattern) for pattern in patterns):
         sys.exit("catalog.ini: a pattern of exports must begin with two plain characters")
-    tables.constant("catalog_function_starts", sorted({pattern[:2] for pattern in patterns}))
+    tables.constant("catalog_function_starts", ["".join(sorted({p[:2] for p in patterns}))])
 
 
 def abi(tables: Tables, sections: list[Section]) -> None:

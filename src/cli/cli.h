@@ -1,7 +1,11 @@
-/* What the subcommands share. */
+/* TITLE */
 #pragma once
 
+#include <jansson.h>
+
 #include "plan/plan.h"
+
+/* What the subcommands share. */
 
 enum {
     EXIT_FINE = 0,
@@ -52,3 +56,106 @@ extern const struct command command_check, command_fix, command_enable, command_
 
 /* What `run` does for each exec that it sees. See exec/exec.h for the arguments and the output. */
 int run_plan(struct cli *cli);
+
+/* -- output.c: Writing for people and for programs. Names from outside stay text in both. */
+
+enum colour {
+    COLOUR_PLAIN = 0,
+    COLOUR_BOLD = 1,
+    COLOUR_DIM = 2,
+    COLOUR_RED = 31,
+    COLOUR_GREEN = 32,
+    COLOUR_YELLOW = 33,
+    COLOUR_CYAN = 36,
+};
+
+/* Prints `label`, coloured on a terminal and padded to `width`, then `text` and a newline. */
+void output_line(struct cli *cli, enum colour colour, int width, const char *label,
+                 const char *text);
+
+/* To standard error. The arguments must be printable already. */
+void output_error(struct cli *cli, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* "cudashim: SUBJECT: strerror(error)" */
+void output_failure(struct cli *cli, const char *subject, int error);
+
+/* Prints the mistakes in the rules to standard error. */
+void output_rule_errors(struct cli *cli);
+
+/* On a terminal, once a scan has taken long: a line that the next call replaces. NULL clears it. */
+void output_progress(struct cli *cli, const char *text);
+
+/* A JSON string, with bytes that are not UTF-8 written as \xNN; null for NULL or "". */
+json_t *output_string(struct cli *cli, const char *text);
+json_t *output_strings(struct cli *cli, const struct vec *texts);
+
+/* Prints the document and releases it. */
+void output_json(struct cli *cli, json_t *document);
+
+/* -- context.c: Processes and requests as the command imagines them, from files and its own environment. */
+
+/* Where execvp would find `command`, as an absolute path; or NULL. */
+const char *context_which(struct cli *cli, const char *command);
+
+/* The interpreter of the Python environment that the command is about, or NULL. */
+const char *context_python(struct cli *cli);
+
+/* Makes that another one. */
+void context_set_python(struct cli *cli, const char *interpreter);
+
+/* The interpreter that would import the file at `path`, or NULL. */
+const char *context_importer(struct cli *cli, const char *path);
+
+/* A process of `program` (may be NULL) that has loaded only what LD_PRELOAD names. */
+struct process context_process(struct cli *cli, const char *program);
+
+/* Makes a list of struct object part of the process. */
+void context_add_objects(struct cli *cli, struct process *process, const struct vec *files);
+
+/* Makes what a plan loads, or would load of it, part of the process. */
+void context_add_loaded(struct cli *cli, struct process *process, const struct plan *plan);
+
+/* For starting an executable, or loading a shared object by its path. */
+struct request context_load(const struct process *process, const struct object *file);
+
+/* For dlopen(name) from `caller`, which may be NULL. */
+struct request context_open(struct cli *cli, const struct process *process, const char *name,
+                            struct object *caller);
+
+/* The plan for dlopen(name) in the Python environment. */
+const struct plan *context_plan(struct cli *cli, const char *name, enum strictness strictness);
+
+/* Makes the machine find nothing at `path`, from now on. */
+void context_hide(struct cli *cli, const char *path);
+
+/* Releases all that the machine has read, except of packages, and all plans and processes. */
+void context_forget(struct cli *cli);
+
+/* The path without links, or as it is if it does not exist. */
+const char *context_resolved(struct cli *cli, const char *path);
+
+/* The absolute paths of this command, and of a library that goes with it; NULL if not found. */
+const char *context_self(struct cli *cli);
+const char *context_library(struct cli *cli, const char *name);
+
+/* The same for the shim; NULL, after saying so, if it is not there. */
+const char *context_shim(struct cli *cli);
+
+/* The shell word that starts this command. */
+const char *context_command_word(struct cli *cli);
+
+#define SHIM_LIBRARY "libcudashim.so"
+
+/* Notes that a script starts `program` with these directories before LD_LIBRARY_PATH's. */
+void context_launch(struct cli *cli, const char *program, const char *library_path);
+
+/* -- toolchain.c: What the link editor, as opposed to the loader, would find. */
+
+/* Whether a compiler's -l would find the file `name` without being told where. */
+bool linker_finds(struct cli *cli, const char *name);
+
+/* The name that -l looks for to link the driver. */
+const char *linker_driver_name(struct cli *cli);
+
+/* The path of the toolkit's stub of the driver, or NULL. */
+const char *linker_driver_stub(struct cli *cli);

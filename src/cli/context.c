@@ -1,14 +1,9 @@
-#include "cli/context.h"
+#include "cli/cli.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "base/text.h"
-#include "cli/output.h"
-#include "search/environment.h"
-#include "search/loader.h"
 
 const char *context_which(struct cli *cli, const char *command)
 {

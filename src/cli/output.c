@@ -1,12 +1,10 @@
-#include "cli/output.h"
+#include "cli/cli.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
-
-#include "base/text.h"
 
 static bool is_terminal(int fd)
 {

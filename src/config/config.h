@@ -1,8 +1,10 @@
-/* The user's settings and rules: rule files, then the environment. cudashim.d(5) describes them. */
+/* TITLE */
 #pragma once
 
 #include "base/fs.h"
 #include "base/log.h"
+
+/* The user's settings and rules: rule files, then the environment. cudashim.d(5) describes them. */
 
 enum {
     CONFIG_MAX_FILE_SIZE = 1 << 20,
@@ -82,3 +84,41 @@ void config_merge(struct section *into, const struct section *from);
 const struct section *config_match(struct arena *arena, const struct config *config,
                                    const char *name, const struct vec *programs,
                                    const struct vec *callers);
+
+/* -- syntax.c: INI text as people write it. */
+
+/* A section header (`key` NULL), a key, or a line that is neither (`error` set, `key` ""). */
+struct syntax_entry {
+    unsigned line;
+    const char *key;   /* in lower case, with _ for - */
+    const char *value; /* the section's name, or the value without its comment */
+    const char *error;
+};
+
+/* Returns a list of struct syntax_entry. `text` holds no NUL byte. No line is too long. */
+struct vec syntax_read(struct arena *arena, const char *text, size_t size);
+
+/*
+ * Appends a value's items, unquoted, splitting at `separators` outside quotes.
+ * Returns an error message or NULL.
+ */
+const char *syntax_items(struct arena *arena, const char *value, const char *separators,
+                         struct vec *items);
+
+/* -- keys.c: The keys of a rule file, and what each accepts. */
+
+/* Returns KEY_COUNT for an unknown name. */
+enum config_key keys_find(const char *name);
+
+/* Whether the key takes several items. */
+bool keys_is_list(enum config_key key);
+
+/* What to take the key for if its value cannot be read; NULL if it is then ignored. */
+const char *keys_cautious_value(enum config_key key);
+
+/* Whether `text`, which may be NULL, is one of the ways to say yes. Allocates nothing. */
+bool keys_means_yes(const char *text);
+
+/* Appends the checked items of `text`. Returns what is wrong with them, or NULL. */
+const char *keys_read(struct arena *arena, enum config_key key, const char *text,
+                      struct vec *items);

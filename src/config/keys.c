@@ -1,9 +1,8 @@
-#include "config/keys.h"
+#include "config/config.h"
 
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "config/syntax.h"
 
 enum kind {
     FLAG,

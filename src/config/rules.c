@@ -2,8 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "config/keys.h"
-#include "config/syntax.h"
+#include "config/config.h"
 
 struct parser {
     struct arena *arena;

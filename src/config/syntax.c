@@ -3,7 +3,7 @@
  * what it makes of indentation, depend on how the distribution built it. So it is shown the start
  * of each line, unindented, and names and values are then taken from the whole line.
  */
-#include "config/syntax.h"
+#include "config/config.h"
 
 #include <ini.h>
 

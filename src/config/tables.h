@@ -91,11 +91,14 @@ extern const size_t table_libraries_count, table_releases_count, table_pairs_cou
     table_filters_count, table_hosts_count, table_getters_count, table_generations_count,
     table_traits_count, catalog_driver_index, catalog_runtime_index;
 
-/* Lists: PACKAGE=MEGABYTES; the first two characters of every function; places.ini's sections. */
-extern const char table_sizes[], catalog_function_starts[], places_site[], places_wheel[],
-    places_store[], places_home_store[], places_libdir[], places_archive[], places_selected[],
-    places_variable[], places_compiler[], places_toolkit[], places_directory[], places_driver[],
-    places_wsl[], places_compat[], places_compat_name[], places_container[], places_linker[],
-    places_data[], places_bridge[], places_framework[], places_plain[], places_variants[];
+/* The pairs of characters with which the catalog's functions begin, one after another. */
+extern const char catalog_function_starts[];
+
+/* Lists: PACKAGE=MEGABYTES, and places.ini's sections. */
+extern const char table_sizes[], places_site[], places_wheel[], places_store[], places_home_store[],
+    places_libdir[], places_archive[], places_selected[], places_variable[], places_compiler[],
+    places_toolkit[], places_directory[], places_driver[], places_wsl[], places_compat[],
+    places_compat_name[], places_container[], places_linker[], places_data[], places_bridge[],
+    places_framework[], places_plain[], places_variants[];
 
 #pragma GCC visibility pop

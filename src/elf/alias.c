@@ -6,7 +6,6 @@
 #include "elf/alias.h"
 
 #include "base/text.h"
-#include "elf/code.h"
 #include "elf/hash.h"
 
 #if defined(__x86_64__)

@@ -1,10 +1,14 @@
-/*
- * Writes an alias: a small shared object that stands under one soname and symbol version for a
- * library that has another. It needs its target by path, so the target keeps its own $ORIGIN.
- */
+/* TITLE */
 #pragma once
 
+#include <stddef.h>
+
 #include "elf/elf.h"
+
+/*
+ * -- alias.c: Writes an alias: a small shared object that stands under one soname and symbol version for a
+ * library that has another. It needs its target by path, so the target keeps its own $ORIGIN.
+ */
 
 /* A version that every alias defines, and by which one is recognised. */
 #define ALIAS_MARK "CUDASHIM_ALIAS"
@@ -42,3 +46,26 @@ bool alias_can_jump(const Elf64_Sym *symbol);
 
 /* Whether an alias can pass calls on to the provider's `function`, which takes a symbol version. */
 bool alias_can_filter(struct elf *provider, const char *function);
+
+/*
+ * -- code.c: The machine code of an alias. Each writer fills CODE_SIZE bytes (a jump: CODE_JUMP_SIZE) at
+ * offset `at` of `image`. Values and statuses are below 4096.
+ */
+
+enum {
+    CODE_JUMP_SIZE = 16,
+    CODE_SIZE = 32
+};
+
+/* Jumps to the address stored at offset `slot`. */
+void code_jump(char *image, size_t at, size_t slot);
+
+/* Returns `status` if the int that is argument number `argument` (1 to 6) is `value`; else goes on.
+ */
+void code_filter(char *image, size_t at, unsigned argument, unsigned value, unsigned status);
+
+/* Passes the message at offset `text` to the code at offset `stop`. */
+void code_guard(char *image, size_t at, size_t text, size_t length, size_t stop);
+
+/* Writes that message to standard error and exits with 127, as glibc does for a missing symbol. */
+void code_stop(char *image, size_t at);

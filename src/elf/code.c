@@ -1,4 +1,4 @@
-#include "elf/code.h"
+#include "elf/alias.h"
 
 #include <stdint.h>
 #include <string.h>

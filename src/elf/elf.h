@@ -1,12 +1,14 @@
-/*
- * The dynamic view of a shared object or executable, read as the loader reads it: through program
- * headers. Every read of a file is bounds-checked, so any bytes at all are safe to pass.
- */
+/* TITLE */
 #pragma once
 
 #include <elf.h>
 
 #include "base/fs.h"
+
+/*
+ * -- elf.c: The dynamic view of a shared object or executable, read as the loader reads it: through program
+ * headers. Every read of a file is bounds-checked, so any bytes at all are safe to pass.
+ */
 
 #if defined(__x86_64__) && defined(__LP64__)
 #define ELF_MACHINE EM_X86_64
@@ -132,3 +134,43 @@ const void *elf_at(struct elf_span span, uint64_t offset, uint64_t size, size_t 
 
 /* A name from the dynamic string table, or NULL. */
 const char *elf_name(const struct elf *elf, uint64_t offset);
+
+/* -- script.c: The "#!" line of a script, as the kernel reads it. */
+
+struct script_line {
+    const char *interpreter; /* NULL if the file is no script */
+    const char *argument;    /* the rest of the line, which may be empty */
+};
+
+/* Of a file that is open, or at `path`. */
+struct script_line script_read(const struct fs_source *file);
+struct script_line script_at(struct arena *arena, const char *path);
+
+/*
+ * Follows such lines from `path` to the executable that the kernel would start, and reads that.
+ * Returns its path, or NULL unless it is a program of glibc's that this user may start.
+ */
+const char *script_executable(struct arena *arena, const char *path, struct elf *elf,
+                              struct stat *status);
+
+/* -- strings.c: An object's constant data, where its strings are. */
+
+enum {
+    ELF_STRINGS_MARGIN = 128,
+    ELF_STRINGS_WINDOW =
+        32 * 1024, /* stays in the processor's cache between the read and the scan */
+    ELF_STRINGS_BUFFER = 1 + ELF_STRINGS_WINDOW + ELF_STRINGS_MARGIN,
+};
+
+/*
+ * Looks at the `size` bytes from `at`. The byte before them and the ELF_STRINGS_MARGIN after them
+ * may be read too: they are the file's own, or zeros at the ends of the data.
+ */
+typedef void elf_strings_visitor(void *context, const char *at, size_t size);
+
+/*
+ * Shows `visit` all of .rodata, which leaves out the device code that makes CUDA binaries large,
+ * in order, a window at a time. Of a file without sections it shows everything.
+ */
+void elf_strings(const struct fs_source *file, char buffer[ELF_STRINGS_BUFFER],
+                 elf_strings_visitor *visit, void *context);

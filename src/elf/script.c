@@ -1,4 +1,4 @@
-#include "elf/script.h"
+#include "elf/elf.h"
 
 #include <gnu/lib-names.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "elf/strings.h"
+#include "elf/elf.h"
 
 struct range {
     uint64_t offset, size;

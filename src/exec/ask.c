@@ -2,7 +2,7 @@
  * A child that has called exec always sends SIGCHLD, and any wait() may reap it. So the command is
  * started by a go-between, which shares this process's memory and has no exit signal.
  */
-#include "exec/ask.h"
+#include "exec/exec.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "exec/exec.h"
 
 enum {
     STACK_SIZE = 64 * 1024,

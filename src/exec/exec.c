@@ -19,8 +19,6 @@
 #include "base/fs.h"
 #include "base/libc.h"
 #include "base/text.h"
-#include "exec/ask.h"
-#include "exec/screen.h"
 
 #define EXPORT __attribute__((visibility("default")))
 

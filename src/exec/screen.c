@@ -1,4 +1,4 @@
-#include "exec/screen.h"
+#include "exec/exec.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "config/tables.h"
 #include "elf/elf.h"
-#include "elf/script.h"
 
 struct screen {
     struct arena arena;

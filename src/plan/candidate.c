@@ -1,12 +1,5 @@
 /* Judges one copy as the answer to one need. */
-#include "base/text.h"
-#include "plan/framework.h"
-#include "plan/problems.h"
-#include "plan/report.h"
-#include "plan/shortlist.h"
-#include "plan/siblings.h"
-#include "search/judge.h"
-#include "search/loader.h"
+#include "plan/planner.h"
 
 enum {
     MAX_ATTEMPTS = 2000, /* candidates that need candidates could multiply */

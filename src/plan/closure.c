@@ -1,11 +1,6 @@
-#include "plan/closure.h"
+#include "plan/plan.h"
 
 #include <gnu/lib-names.h>
-
-#include "base/text.h"
-#include "search/loader.h"
-#include "search/mentions.h"
-#include "search/provenance.h"
 
 struct builder {
     const struct situation *s;

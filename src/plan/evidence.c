@@ -1,11 +1,4 @@
-#include "plan/evidence.h"
-
-#include "base/text.h"
-#include "plan/extension.h"
-#include "search/environment.h"
-#include "search/loader.h"
-#include "search/places.h"
-#include "search/provenance.h"
+#include "plan/plan.h"
 
 static struct vec all_sonames(const struct situation *s, const struct library *library)
 {

@@ -1,7 +1,4 @@
-#include "plan/extension.h"
-
-#include "base/text.h"
-#include "search/provenance.h"
+#include "plan/plan.h"
 
 struct object *extension_host_among(const struct host *host, const struct vec *objects)
 {

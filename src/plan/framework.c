@@ -1,11 +1,4 @@
-#include "plan/framework.h"
-
-#include "base/text.h"
-#include "plan/extension.h"
-#include "search/environment.h"
-#include "search/judge.h"
-#include "search/loader.h"
-#include "search/provenance.h"
+#include "plan/planner.h"
 
 struct installed {
     const struct host *host;

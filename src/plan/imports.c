@@ -1,6 +1,4 @@
-#include "plan/imports.h"
-
-#include "base/text.h"
+#include "plan/planner.h"
 
 static bool any_defines(const struct vec *objects, const struct elf_symbol *import,
                         const struct object *except)

@@ -1,12 +1,5 @@
 /* The ladder: what may stand for a name that failed, in order of preference. */
-#include "base/text.h"
-#include "plan/extension.h"
-#include "plan/framework.h"
-#include "plan/probe.h"
-#include "plan/shortlist.h"
-#include "plan/unversioned.h"
-#include "search/judge.h"
-#include "search/provenance.h"
+#include "plan/planner.h"
 
 /* What a rung makes of a need. */
 enum progress {

@@ -2,9 +2,7 @@
  * The order of loading. Each supplied library is loaded on its own, without the search path of the
  * module that needs it, so what it needs is loaded first: from the very files that were checked.
  */
-#include "plan/order.h"
-
-#include "base/text.h"
+#include "plan/planner.h"
 
 enum {
     DONE = -1U

@@ -1,12 +1,5 @@
 /* Finds a problem, sends it up the ladder, and looks again, until none is left. */
-#include "base/text.h"
-#include "plan/extension.h"
-#include "plan/order.h"
-#include "plan/probe.h"
-#include "plan/problems.h"
-#include "plan/shipped.h"
-#include "search/environment.h"
-#include "search/loader.h"
+#include "plan/planner.h"
 
 bool plan_complete(struct planner *p, const struct step *step, struct refusal *failure)
 {

@@ -1,7 +1,296 @@
-/* The planner: from a request to a finished answer. It reads files and loads nothing. */
+/* TITLE */
 #pragma once
 
-#include "plan/asker.h"
+#include "elf/alias.h"
+#include "cuda/installed.h"
+
+/* One thing to be loaded, and the circumstances in which that is asked. */
+
+/* Set by `cudashim run` for the shim: see MEND_WRONG_COPIES. */
+#define REQUEST_ENFORCE_VARIABLE "CUDASHIM_ENFORCE"
+
+/* The Python code that called ctypes or cffi. */
+struct script {
+    struct vec files;     /* of its frames, innermost first; "<string>" and the like too */
+    struct vec constants; /* of those frames: strings, and small integers in decimal */
+    bool unreadable;      /* it may be running, but its frames cannot be read */
+};
+
+enum attempt {
+    ATTEMPT_IMAGINED, /* the command asks what would happen */
+    ATTEMPT_PENDING,  /* glibc is yet to try; if it would fail, planning can wait for that */
+    ATTEMPT_FAILED,   /* glibc has tried, and failed */
+    ATTEMPT_LOADED,   /* glibc has loaded it, perhaps only thanks to an earlier rescue */
+};
+
+enum strictness {
+    MEND_FAILURES,
+    MEND_WRONG_COPIES, /* also loads that succeed with a copy that is known to be wrong */
+    REPORT_EVERYTHING, /* and caution against an extension that does not fit its host */
+};
+
+struct request {
+    const char *name;            /* as given to dlopen, or the path of an executable */
+    bool starts;                 /* it is an executable to start */
+    struct object *caller;       /* of dlopen; may be NULL */
+    const struct script *script; /* NULL unless `caller` speaks for Python code */
+    struct vec dirs;             /* what glibc searches for `name` before the cache */
+    bool lazy;                   /* functions are bound at their first call */
+
+    enum attempt attempt;
+    const char *unfound; /* after a failure: the bare name that glibc could not find, or NULL */
+    struct vec refused;  /* the sonames that this caller has been refused */
+    unsigned generation; /* of the caller's package, if that is known otherwise; or 0 */
+
+    enum strictness strictness;
+    bool direct;          /* the user names it, so it is no probe; later calls go to glibc alone */
+    bool driver_later;    /* a missing library of the driver's will be there when it runs */
+    const char *no_alias; /* why no alias can be made, or NULL */
+};
+
+/* All that a plan is made from. */
+struct situation {
+    struct machine *machine;
+    struct arena *arena;
+    const struct process *process;
+    const struct request *request;
+};
+
+/* A problem: what would go wrong at one edge of a closure. */
+
+enum problem_kind {
+    PROBLEM_MISSING,
+    PROBLEM_UNLOADABLE,   /* glibc stops at a file that it cannot load */
+    PROBLEM_LACKING,      /* the copy found lacks a version or an import */
+    PROBLEM_TOO_OLD,      /* it is below min_version */
+    PROBLEM_STRANGER,     /* it is from another installation than its sibling */
+    PROBLEM_WRONG_FILE,   /* it is a stub, or from another driver */
+    PROBLEM_ALIAS,        /* it is an alias on disk, and a real copy may have come since */
+    PROBLEM_HOST_WHEEL,   /* a host that is left to fail would take its wheel's copy instead */
+    PROBLEM_HOST_SONAME,  /* an installed framework has another file for that soname */
+    PROBLEM_HOST_HANDLE,  /* it is not the library from which a host's handles come */
+    PROBLEM_UNDEFINED,    /* an import that nothing defines */
+    PROBLEM_HOST_STRUCT,  /* an extension would misread a struct that its host hands it */
+    PROBLEM_HOST_RELEASE, /* an extension imports what this release of its host lacks */
+    PROBLEM_LIMIT,
+};
+
+struct problem {
+    enum problem_kind kind;
+    const struct edge *edge;
+    struct object *found; /* the copy that glibc would take, or NULL */
+    const char *text;     /* what is wrong with that copy, to follow its path; NULL without one */
+    bool loads;           /* glibc would not notice */
+    struct object *host;  /* for the problems of hosts: the host's library */
+};
+
+/* Whether a later release of the same library is what it takes. */
+static inline bool problem_is_outdated_copy(const struct problem *problem)
+{
+    return problem->kind == PROBLEM_LACKING || problem->kind == PROBLEM_TOO_OLD;
+}
+
+/* Whether the fault is the needer's own, so that no copy of anything can solve it. */
+static inline bool problem_is_beyond_copies(const struct problem *problem)
+{
+    return problem->kind == PROBLEM_UNDEFINED || problem->kind == PROBLEM_HOST_STRUCT ||
+           problem->kind == PROBLEM_HOST_RELEASE || problem->kind == PROBLEM_LIMIT;
+}
+
+/* -- remap.c: A step: one file stands for one name. */
+
+/* The rung that chose a file. An unversioned name becomes a soname, which then climbs these. */
+enum rung {
+    RUNG_RULE,
+    RUNG_HOST,
+    RUNG_SAME_SONAME,
+    RUNG_NEWER_MAJOR,
+    RUNG_SHIPPED, /* see shipped.h */
+};
+
+struct step {
+    const char *name;
+    const struct libname *soname; /* what `name` means: for libcublas.so, the soname chosen */
+    struct object *target;
+    struct problem problem; /* that it solves */
+    const char *asker;      /* who needs it, for people; may be NULL */
+    enum rung rung;
+    const struct abi_pair *pair; /* NULL if the target has that soname */
+    const char *basis;           /* the rule's origin, or why the soname was chosen; may be NULL */
+    const char *passed_over;     /* what became of a `use` rule's earlier choice, or NULL */
+    const char *version;         /* the symbol version that an alias must add, or NULL */
+    struct vec guards;           /* the functions that must not be reached */
+    struct vec filters;          /* struct alias_filter */
+    bool linked;                 /* glibc itself must know the name, as when an object needs it */
+};
+
+/* Whether the name can be served only through an alias. */
+bool step_needs_alias(const struct step *step);
+
+/* That alias. */
+struct alias step_alias(struct arena *arena, const struct step *step);
+
+/* -- closure.c: The closure: everything that a request would load, given the steps planned so far. */
+
+enum {
+    CLOSURE_MAX_DEPTH = 64
+};
+
+struct node {
+    struct object *object;
+    const struct edge *via; /* the first edge to reach it */
+    struct vec edges;       /* none for an object that is loaded */
+    struct vec dirs;        /* where glibc looks for what it needs, before the cache */
+    struct vec inherited;   /* the RPATH that it passes on */
+    unsigned depth;
+    unsigned mark; /* scratch for walks */
+    bool supplied; /* a step's target, or needed by one */
+};
+
+/* An object needs a name. */
+struct edge {
+    struct node *from; /* NULL for the request */
+    const char *name;
+    struct node *to; /* NULL if nothing that loads is found */
+    struct step *step;
+    struct object *unloadable; /* the file at which glibc stops instead */
+    struct object *usual;      /* what glibc would find, if `to` is the executable's own copy */
+    bool part;                 /* opened later by `from` itself, not linked */
+    bool assumed;              /* found only among process.assumed */
+};
+
+struct closure {
+    struct edge *root;       /* the request */
+    struct vec nodes, edges; /* in glibc's breadth-first order */
+    struct map resolved;     /* by name, the first edge that found it */
+};
+
+/* `steps` is a list of struct step. */
+struct closure *closure_build(const struct situation *s, const struct vec *steps);
+
+/* Sets `mark` on the nodes that `top` needs, itself included, and clears it on the others. */
+void closure_mark(struct arena *arena, struct closure *closure, struct node *top);
+
+/* Gives the edge a step that no plan lists, by which it is to get the file that it has now. */
+void closure_keep(struct arena *arena, struct closure *closure, struct edge *edge);
+
+/* Every object that is loaded or in the closure. */
+struct vec closure_objects(const struct situation *s, const struct closure *closure);
+
+/* The closure's objects, and the loaded ones that those need: all that the load would keep. */
+struct vec closure_scope(const struct situation *s, const struct closure *closure);
+
+/* Whether files alone leave it open what glibc would find for some edge. */
+bool closure_is_unsure(const struct situation *s, const struct closure *closure);
+
+/* The directories that precede the cache for this edge. */
+const struct vec *edge_dirs(const struct situation *s, const struct edge *edge);
+
+/* The object that needs the name, or the caller; may be NULL. */
+struct object *edge_needer(const struct situation *s, const struct edge *edge);
+
+/* Whether the needer and what it needs are siblings, meant to come from one installation. */
+bool edge_joins_siblings(const struct situation *s, const struct edge *edge);
+
+/* What glibc would find for the edge if no step applied and nothing were loaded, or NULL. */
+struct object *edge_search(const struct situation *s, const struct edge *edge);
+
+/* -- caller.c: The asker: the code on whose behalf a name is loaded. */
+
+/* Under a bridge such as ctypes it is not the object that calls dlopen. Any member may be NULL. */
+struct asker {
+    struct object *object;       /* native code that speaks for itself */
+    const struct script *script; /* or Python code */
+    const char *path;            /* the file of either */
+    const char *name;            /* what to call it, or else the program */
+};
+
+struct asker asker_of(const struct situation *s, const struct edge *edge);
+
+/* What the user's rules for `name` add up to, for the asker of `edge`. */
+const struct section *asker_rule(const struct situation *s, const struct edge *edge,
+                                 const char *name);
+
+/*
+ * The names among the asker's strings. For Python code they are its frames' constants, and the
+ * quoted names in its source files.
+ */
+const struct mentions *asker_mentions(const struct situation *s, const struct asker *asker);
+
+/* The releases' sonames of `library` among those and the names that the asker links. */
+struct vec asker_sonames(const struct situation *s, const struct asker *asker,
+                         const struct library *library);
+
+/* -- evidence.c: What shows the CUDA generation, or the major, that an asker has in mind. */
+
+/* The strongest first. */
+enum sign {
+    SIGN_LINKS,            /* what the asker links */
+    SIGN_NAMES,            /* the sonames among its strings */
+    SIGN_FUNCTIONS,        /* the functions among its strings */
+    SIGN_REFUSED,          /* the versions that it has been refused */
+    SIGN_PACKAGE,          /* its package's name and requirements */
+    SIGN_LOADED_HOST,      /* the host that is loaded */
+    SIGN_PROGRAM,          /* what the rest of the process links, or has loaded */
+    SIGN_ENVIRONMENT_HOST, /* the host that is installed */
+    SIGN_TOOLKIT,          /* the toolkit that the user selected */
+    SIGN_COUNT,
+};
+
+/* What one sign shows. */
+struct evidence {
+    struct vec sonames;   /* the library is one of these; empty if it does not show that */
+    uint64_t generations; /* or else of one of these generations; 0 if it does not show that */
+};
+
+/* What `sign` shows about `library` for the asker of `edge`. */
+struct evidence evidence_of(const struct situation *s, const struct edge *edge,
+                            const struct library *library, enum sign sign);
+
+/* How to say that a soname was chosen by `sign`. */
+const char *evidence_basis(enum sign sign);
+
+/* The one of a set of generations that the signs show, or 0. Reads no more of them than it must. */
+unsigned evidence_generation(const struct situation *s, const struct edge *edge,
+                             const struct library *library, uint64_t among);
+
+/* The library's sonames that the request's caller can load without help. */
+struct vec evidence_loadable(const struct situation *s, const struct library *library);
+
+/* The library's sonames in the toolkit that a variable selects. */
+struct vec evidence_selected(const struct situation *s, const struct library *library);
+
+/* -- extension.c: Extensions: modules to which a host, such as PyTorch, hands CUDA objects. */
+
+/* The host's CUDA library among a list of struct object, or in a site-packages; else NULL. */
+struct object *extension_host_among(const struct host *host, const struct vec *objects);
+struct object *extension_host_in(struct machine *machine, const struct host *host,
+                                 const char *site);
+
+/* The host to which `object` is linked, or NULL. A host's own libraries are linked to it too. */
+const struct host *extension_of(const struct object *object);
+
+/* Whether an object that needs this name is linked to a host. */
+bool extension_links_host(const char *needed);
+
+/* Whether the request is a host's first, upon whose failure it would load its wheels itself. */
+bool extension_host_falls_back(const struct situation *s);
+
+/* A library whose handles a host gives to an extension. */
+struct binding {
+    struct object *host;
+    const struct libname *soname; /* the host's own; NULL if nothing binds the extension */
+};
+
+/* What `extension`, which asks for `name`, must get. That may be the very soname. */
+struct binding extension_binding(const struct situation *s, const struct closure *closure,
+                                 struct object *extension, const struct libname *name);
+
+/* Fills `problem` if the object that `edge` first reaches would misread a struct of its host's. */
+bool extension_misreads(const struct situation *s, const struct closure *closure,
+                        const struct edge *edge, struct problem *problem);
+
+/* -- plan.c: The planner: from a request to a finished answer. It reads files and loads nothing. */
 
 enum outcome {
     OUTCOME_FINE,    /* there are no steps and no refusals */
@@ -71,3 +360,32 @@ const struct plan *plan_make(struct machine *machine, const struct process *proc
 /* Whether the caller is only asking which version exists, and would get another without help. */
 bool plan_is_probe(struct machine *machine, const struct process *process,
                    const struct request *request);
+
+/* -- report.c: A plan in words, for the log and the command alike. */
+
+/* "libcublas.so.11 -> PATH (newer major, 500 symbols checked; for ASKER)"; `asker` may be NULL. */
+const char *report_step(struct arena *arena, const struct step *step, const char *asker);
+
+/* "libcudnn.so.8 not replaced by PATH: incompatible ABI" */
+const char *report_refusal(const struct plan *plan, const struct refusal *refusal);
+
+/* "torch 2.11.0 for CUDA 13": a host's library by its package, or else by its path. */
+const char *report_host(struct machine *machine, struct object *host);
+
+/* One line of the log. */
+struct report_line {
+    const char *key; /* the same whenever the cause is; the advice in `text` may change */
+    const char *text;
+};
+
+/*
+ * A struct report_line for each caution and refusal, the last ending in the command to run.
+ * Unless `all`, there are none if nothing is worth a place in a program's log.
+ */
+struct vec report_trouble(const struct plan *plan, bool all);
+
+/* Logs those lines, and at the debug level the verdicts and whatever else there is to say. */
+void report_log_trouble(const struct plan *plan, const struct log *log);
+
+/* A struct report_line for each step. */
+struct vec report_steps(const struct plan *plan);

@@ -1,8 +1,4 @@
-#include "plan/probe.h"
-
-#include "base/text.h"
-#include "plan/evidence.h"
-#include "search/loader.h"
+#include "plan/planner.h"
 
 /* How the caller came by the name. */
 enum spelling {

@@ -1,13 +1,4 @@
-#include "plan/problems.h"
-
-#include "base/text.h"
-#include "plan/extension.h"
-#include "plan/framework.h"
-#include "plan/imports.h"
-#include "search/environment.h"
-#include "search/judge.h"
-#include "search/loader.h"
-#include "search/provenance.h"
+#include "plan/planner.h"
 
 /* Looks for one class of problem at an edge. Returns whether it has filled `problem`. */
 typedef bool check(struct planner *p, const struct edge *edge, struct problem *problem);

@@ -1,9 +1,4 @@
-#include "plan/report.h"
-
-#include "base/text.h"
-#include "search/driver.h"
-#include "search/loader.h"
-#include "search/provenance.h"
+#include "plan/plan.h"
 
 static const char *crossing(struct arena *arena, const struct step *step)
 {

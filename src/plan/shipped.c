@@ -1,8 +1,4 @@
-#include "plan/shipped.h"
-
-#include "base/text.h"
-#include "plan/extension.h"
-#include "plan/imports.h"
+#include "plan/planner.h"
 
 static bool lacks_an_import(const struct planner *p, const struct problem *problem)
 {

@@ -1,9 +1,4 @@
-#include "plan/shortlist.h"
-
-#include "base/text.h"
-#include "plan/evidence.h"
-#include "plan/framework.h"
-#include "plan/siblings.h"
+#include "plan/planner.h"
 
 struct shortlist {
     struct planner *planner;

@@ -1,8 +1,4 @@
-#include "plan/siblings.h"
-
-#include "base/text.h"
-#include "plan/framework.h"
-#include "search/provenance.h"
+#include "plan/planner.h"
 
 static bool same_major(const struct libname *a, const struct libname *b)
 {

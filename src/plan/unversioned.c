@@ -1,9 +1,4 @@
-#include "plan/unversioned.h"
-
-#include "base/text.h"
-#include "plan/evidence.h"
-#include "plan/shortlist.h"
-#include "search/judge.h"
+#include "plan/planner.h"
 
 /* What the signs have left. */
 struct meaning {

@@ -1,5 +1,5 @@
 /* The reader of the loader's cache, on any bytes. */
-#include "search/ldcache.h"
+#include "loader/loader.h"
 #include "fuzz.h"
 
 void fuzz_one(struct arena *arena, struct elf_span input)

@@ -1,5 +1,5 @@
 /* The readers of METADATA, RECORD and conda-meta, each on any bytes. */
-#include "search/metadata.h"
+#include "python/python.h"
 #include "fuzz.h"
 
 /* Names and versions reach installers' command lines, so they hold nothing else. */

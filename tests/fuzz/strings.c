@@ -2,7 +2,7 @@
  * elf_strings on a file of several windows. The input is text that is laid across a window's edge;
  * each window and its margins must hold what the file has there.
  */
-#include "elf/strings.h"
+#include "elf/elf.h"
 #include "fuzz.h"
 
 enum {

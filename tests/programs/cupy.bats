@@ -50,8 +50,8 @@ print(cusolver._getVersion()[0])"
 @test "check: CuPy's cuSPARSE stays broken, and the fix leaves out its optional modules" {
     cupy_on 12
     run -1 sandbox VIRTUAL_ENV="$VENV" "$CUDASHIM" fix --dry-run
-    count_is 1 '  nvidia-cusparse-cu11 *' <<<"$output"
+    count_is 1 'nvidia-cusparse-cu11 *' <<<"$output"
     for optional in nccl cudnn cutensor; do
-        count_is 0 "  *$optional* for lib*" <<<"$output"
+        count_is 0 "*$optional* for lib*" <<<"$output"
     done
 }

@@ -19,7 +19,7 @@ load ../real/common
     logged 1 'libcudart.so.12 not replaced by *; try: cudashim fix *llama-cli'
     logged 0 '* -> /*'
     run -1 sandbox CONDA_PREFIX="$CONDA_ENV" "$CUDASHIM" fix --dry-run "${llama[0]}"
-    count_is 1 '  nvidia-cuda-runtime-cu12 *' <<<"$output"
+    count_is 1 'nvidia-cuda-runtime-cu12 *' <<<"$output"
 
     package_libs "$CONDA_ENV/lib" cudart-12
     fails_with "libcublas.so.12: cannot open" sandbox "${llama[@]}"

@@ -89,7 +89,7 @@ sdk_shadows_cutensor() {
     rule '[libcutensor.so.2]' 'min_version = 2.7'
     run -1 sandbox "${ACTIVE[@]}" "$CUDASHIM" check "$WORK/program"
     contains "$output" "min_version 2.7"
-    count_is 1 '  *cudashim fix *' <<<"$output"
+    count_is 1 '*cudashim fix *' <<<"$output"
     count_is 0 '*min_version = 2.6*' <<<"$output"
 }
 

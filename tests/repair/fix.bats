@@ -216,7 +216,7 @@ torch_13() {
     pip_venv
     infer
     exits 1 cudashim fix --dry-run --yes
-    prints "$CUDART " " MB " https://docs.nvidia.com/cuda/eula/ "$SITE/cudashim.pth" $'To fix:\n  cudashim fix\n'
+    prints "$CUDART " " MB " https://docs.nvidia.com/cuda/eula/ "$SITE/cudashim.pth" $'To fix:\n  cudashim fix'
     [[ ! -e $ROOT$STORE && ! -e $ROOT$SITE/cudashim.pth ]]
 }
 

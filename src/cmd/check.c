@@ -1,0 +1,34 @@
+#include "diagnose/diagnose.h"
+
+static int check(struct cli *cli)
+{
+    const struct examination *examination = examination_run(cli);
+
+    if (!examination)
+        return EXIT_USAGE;
+    output_rule_errors(cli);
+    if (cli->options & OPTION_JSON)
+        output_json(cli, print_json(cli, examination));
+    else
+        print_text(cli, examination);
+    return examination_exit_status(cli, examination);
+}
+
+const struct command command_check = {
+    .name = "check",
+    .usage = "[--all] [--strict] [--driver VERSION] [--json] [PATH...]",
+    .summary = "Say which packages work, what is wrong with the others, and how to mend it",
+    .help =
+        "A PATH is an executable, a shared object, a script, a directory, a command or a soname.\n"
+        "Without one, checks the Python or conda environment and the driver. Runs none of it.\n\n"
+        "  --all             show optional modules, and every file affected\n"
+        "  --strict          exit with 1 unless everything is fine without cudashim\n"
+        "  --driver VERSION  judge as if that driver were present\n"
+        "  --json            report for programs\n\n"
+        "Examples:\n"
+        "  cudashim check\n"
+        "  cudashim check --driver 535 .venv ./llama-server\n",
+    .options = OPTION_ALL | OPTION_STRICT | OPTION_DRIVER | OPTION_JSON,
+    .most = -1,
+    .run = check,
+};

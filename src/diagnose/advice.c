@@ -1,0 +1,302 @@
+#include "diagnose/diagnose.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "store/store.h"
+
+void advice_add(struct cli *cli, struct vec *remedies, enum remedy_kind kind, const char *format,
+                ...)
+{
+    struct arena *arena = cli->machine->arena;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vec_push(arena, remedies,
+             arena_make(arena, struct remedy, kind, text_format_list(arena, format, arguments)));
+    va_end(arguments);
+}
+
+static const char *quoted(struct cli *cli, const char *text)
+{
+    return text_quote(cli->machine->arena, text);
+}
+
+void advice_for_driver(struct cli *cli, struct vec *remedies, unsigned generation)
+{
+    const char *needed = driver_needed(cli->machine, generation);
+
+    if (needed)
+        advice_add(cli, remedies, REMEDY_DRIVER,
+                   "# update the NVIDIA driver to %s or newer, or install builds for an older CUDA",
+                   needed);
+    else
+        advice_add(cli, remedies, REMEDY_DRIVER,
+                   "# install builds for an older CUDA, as this GPU is too old for any other");
+}
+
+void advice_for_rule(struct cli *cli, struct vec *remedies, const char *name, const char *line,
+                     bool is_alternative)
+{
+    const char *dir = environment_dir("XDG_CONFIG_HOME") ? "\"$XDG_CONFIG_HOME\"/cudashim.d"
+                                                         : "~/.config/cudashim.d";
+
+    advice_add(cli, remedies, REMEDY_RULE,
+               "%smkdir -p %s && printf '%%s\\n' %s %s >> %s/local.conf",
+               is_alternative ? "# or allow the substitute: " : "", dir,
+               quoted(cli, text_format(cli->machine->arena, "[%s]", name)), quoted(cli, line), dir);
+}
+
+static void add_preload(struct cli *cli, struct vec *remedies, enum remedy_kind kind,
+                        const char *path)
+{
+    const char *others = getenv("LD_PRELOAD");
+
+    advice_add(cli, remedies, kind, "export LD_PRELOAD=%s%s", quoted(cli, path),
+               others && *others ? "\":$LD_PRELOAD\"" : "");
+}
+
+void advice_for_shim(struct cli *cli, struct vec *remedies, const struct plan *plan,
+                     bool replaces_a_copy)
+{
+    const struct situation *s = plan->situation;
+
+    if (replaces_a_copy || s->request->starts) {
+        advice_add(cli, remedies, REMEDY_RUN, "%s run -- %s", context_command_word(cli),
+                   s->request->starts ? quoted(cli, s->process->programs.at[0]) : "COMMAND");
+        return;
+    }
+    if (loader_loaded(s->process, SHIM_LIBRARY, true))
+        return;
+    if (!environment_python(cli->machine, &s->process->programs).interpreter) {
+        const char *shim = context_library(cli, SHIM_LIBRARY);
+
+        add_preload(cli, remedies, REMEDY_PRELOAD, shim ? shim : SHIM_LIBRARY);
+    } else if (!pth_is_enabled(cli, s->process)) {
+        vec_push(s->arena, remedies, arena_make(s->arena, struct remedy, REMEDY_ENABLE));
+    }
+}
+
+/* A container gets only those of the driver's libraries that it asks for. */
+static void add_capability(struct cli *cli, struct vec *remedies, const struct situation *s,
+                           const struct library *library)
+{
+    const char *capability = table_text(library->capability);
+    const char *given = getenv("NVIDIA_DRIVER_CAPABILITIES");
+    bool in_container = given || getenv("NVIDIA_VISIBLE_DEVICES");
+
+    list_each(mark, places_container)
+        in_container |= machine_has(s->machine, mark);
+    given = given && *given ? given : "compute,utility";
+    if (in_container && !strstr(given, capability) && !strstr(given, "all") &&
+        driver_is_present(s->machine, s->process))
+        advice_add(cli, remedies, REMEDY_SETTING,
+                   "# start the container with NVIDIA_DRIVER_CAPABILITIES=%s",
+                   quoted(cli, text_format(s->arena, "%s,%s", given, capability)));
+}
+
+/* The generation to install for, or 0. */
+static unsigned wanted_generation(const struct situation *s, const struct refusal *refusal)
+{
+    const struct libname *name = refusal->install;
+    uint64_t among =
+        catalog_is_link_name(name) ? ALL_GENERATIONS : catalog_generations(s->machine, name);
+    struct object *similar = refusal->problem.found ? refusal->problem.found : refusal->candidate;
+    unsigned generation =
+        refusal->install_for ? provenance_generation(s->machine, refusal->install_for) : 0;
+
+    if (!generation)
+        generation = evidence_generation(s, refusal->problem.edge, name->library, among);
+    return generation || !similar ? generation : provenance_generation(s->machine, similar);
+}
+
+static void add_fetch(struct cli *cli, struct vec *remedies, const struct situation *s,
+                      const struct refusal *refusal)
+{
+    struct machine *machine = s->machine;
+    const struct object *needer = refusal->asker.object, *candidate = refusal->candidate;
+    struct wanted wanted = {
+        .name = refusal->install,
+        .generation = wanted_generation(s, refusal),
+        .minimum = refusal->minimum,
+        .found = refusal->install_for ? NULL : refusal->problem.found,
+        .asker = refusal->asker.path,
+    };
+    bool too_new = driver_objection(machine, s->process, wanted.generation, SOME_GPU);
+    /* If it links that generation, an older one's build of this library would not help. */
+    bool hopeless =
+        too_new && needer &&
+        wanted.generation == generation_only(provenance_of_sonames(machine, &needer->elf->needed));
+    const char *requirement = hopeless ? NULL : installer_requirement(machine, s->process, &wanted);
+    const char *conda =
+        hopeless || requirement ? NULL : installer_conda_command(machine, s->process, &wanted);
+
+    if (conda)
+        advice_add(cli, remedies, REMEDY_PACKAGE, "%s", conda);
+    else if (!requirement && too_new)
+        advice_for_driver(cli, remedies, wanted.generation);
+    if (!requirement)
+        return;
+    /* A copy elsewhere cannot help if the bad one is loaded first. */
+    if (wanted.found && wanted.found->loaded) {
+        advice_add(cli, remedies, REMEDY_PACKAGE, "%s",
+                   installer_reinstall_command(machine, s->process, requirement));
+        return;
+    }
+    /* This wheel is already in the store and was rejected; do not advise downloading it again. */
+    if (candidate && candidate->status == ELF_OK &&
+        strstr(candidate->path, text_format(s->arena, "/" STORE_WHEELS "/%s/",
+                                            wheels_dir_name(s->arena, requirement))))
+        return;
+    vec_push(
+        s->arena, remedies,
+        arena_make(s->arena, struct remedy, REMEDY_FETCH, NULL, requirement, wanted.name->soname));
+}
+
+void advice_for_mismatch(struct cli *cli, struct vec *remedies, const struct situation *s,
+                         struct object *extension, struct object *host)
+{
+    const struct package *own = packages_owner(s->machine->packages, extension->path);
+    const struct package *hosts = packages_owner(s->machine->packages, host->path);
+
+    if (!own || !hosts || own == hosts)
+        return;
+    /* A name with a generation in it is another package in each. */
+    if (provenance_of_name(own->name)) {
+        advice_add(cli, remedies, REMEDY_PACKAGE,
+                   "# replace %s with its build for %s %s and CUDA %u", own->name, hosts->name,
+                   hosts->version, provenance_built_for(s->machine, host));
+        return;
+    }
+
+    struct vec numbers = text_split(s->arena, hosts->version, ".");
+    const char *requirement = own->name;
+
+    if (catalog_traits(own->name)->follows && numbers.n > 1 &&
+        version_compare(own->version, hosts->version) > 0)
+        requirement = text_format(s->arena, "%s==%s.%s.*", own->name, (char *)numbers.at[0],
+                                  (char *)numbers.at[1]);
+
+    /* With the host's own release among the requirements, the installer cannot replace it. */
+    const char *both =
+        text_format(s->arena, "%s %s", quoted(cli, requirement),
+                    quoted(cli, text_format(s->arena, "%s==%s", hosts->name, hosts->version)));
+
+    advice_add(cli, remedies, REMEDY_PACKAGE, "%s",
+               own->build && hosts->build
+                   ? installer_conda_install(s->arena, own->root, both)
+                   : installer_pip_install(s->machine, s->process,
+                                           text_format(s->arena, "--upgrade %s", both)));
+}
+
+static void add_unlisting(struct cli *cli, struct vec *remedies, const struct situation *s,
+                          const char *dir)
+{
+    struct vec rest = {0};
+
+    vec_each(const char, other, &s->process->variable_dirs)
+        if (!streq(other, dir))
+            vec_push(s->arena, &rest, other);
+
+    bool in_variable = rest.n < s->process->variable_dirs.n;
+
+    if (in_variable && !rest.n)
+        advice_add(cli, remedies, REMEDY_SETTING, "unset LD_LIBRARY_PATH");
+    else if (in_variable)
+        advice_add(cli, remedies, REMEDY_SETTING, "export LD_LIBRARY_PATH=%s",
+                   quoted(cli, text_join(s->arena, &rest, ":")));
+    else if (!vec_has(&s->process->system_dirs, dir))
+        advice_add(cli, remedies, REMEDY_SETTING,
+                   "# take %s off the loader's path (ld.so.conf or RPATH)", quoted(cli, dir));
+}
+
+void advice_for_found(struct cli *cli, struct vec *remedies, const struct situation *s,
+                      const struct problem *problem)
+{
+    struct object *found = problem->found;
+    const char *program = s->request->name;
+
+    if (!found)
+        return;
+    if (*program != '/')
+        program = s->request->caller ? s->request->caller->path : "PROGRAM";
+    if (problem->kind == PROBLEM_WRONG_FILE)
+        add_unlisting(cli, remedies, s, path_dir(s->arena, found->path));
+    else if (alias_target(found->elf) && !found->loaded)
+        advice_add(cli, remedies, REMEDY_LINK, "%s link %s %s && ldconfig",
+                   context_command_word(cli), quoted(cli, path_dir(s->arena, found->path)),
+                   quoted(cli, program));
+    else if (problem->kind == PROBLEM_UNLOADABLE && found->status == ELF_OK &&
+             loader_refuses_stack(found))
+        advice_add(
+            cli, remedies, REMEDY_SETTING,
+            "export GLIBC_TUNABLES=glibc.rtld.execstack=2${GLIBC_TUNABLES:+:$GLIBC_TUNABLES}");
+}
+
+void advice_for_refusal(struct cli *cli, struct vec *remedies, const struct plan *plan,
+                        const struct refusal *refusal)
+{
+    const struct situation *s = plan->situation;
+    const struct problem *problem = &refusal->problem;
+    const struct library *library = refusal->install ? refusal->install->library : NULL;
+    size_t before = remedies->n;
+
+    if (refusal->newer)
+        add_preload(cli, remedies, REMEDY_SETTING, object_real_path(refusal->newer));
+    else if (library && library->driver && !problem->found)
+        add_capability(cli, remedies, s, library);
+    else if (library && !library->driver && (!problem->loads || problem_is_outdated_copy(problem)))
+        add_fetch(cli, remedies, s, refusal);
+
+    bool installs = remedies->n > before && !refusal->newer && !library->driver;
+
+    if (problem->kind != PROBLEM_UNLOADABLE || remedies->n == before)
+        advice_for_found(cli, remedies, s, problem);
+    if (refusal->rule)
+        advice_for_rule(cli, remedies, problem->edge->name,
+                        text_format(s->arena, "use = %s", refusal->rule), remedies->n > before);
+    /* What gets fetched or allowed will not be on the loader's path. */
+    if (refusal->rule ||
+        (installs && ((struct remedy *)remedies->at[before])->kind == REMEDY_FETCH))
+        advice_for_shim(cli, remedies, plan, problem->loads);
+}
+
+static const char *fix_command(struct cli *cli, char **paths)
+{
+    struct arena *arena = cli->arena;
+    const char *options[][2] = {
+        {"driver", cli->driver}, {"store", cli->store}, {"for", cli->caller}};
+    struct vec words = vec_of(arena, context_command_word(cli));
+
+    vec_push(arena, &words, cli->options & OPTION_JSON ? "fix --yes" : "fix");
+    for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+        if (options[i][1])
+            vec_push(arena, &words,
+                     text_format(arena, "--%s %s", options[i][0], quoted(cli, options[i][1])));
+    for (; *paths; paths++)
+        vec_push(arena, &words,
+                 quoted(cli, **paths == '-' ? path_join(arena, ".", *paths) : *paths));
+    return text_join(arena, &words, " ");
+}
+
+struct vec advice_lines(struct cli *cli, const struct vec *remedies, char **paths)
+{
+    enum {
+        MOST_PROGRAMS_NAMED = 4
+    };
+    struct vec lines = {0};
+
+    for (enum remedy_kind kind = 0; kind < REMEDY_KINDS; kind++) {
+        size_t before = lines.n;
+
+        vec_each(const struct remedy, remedy, remedies)
+            if (remedy->kind == kind)
+                vec_add(cli->arena, &lines, remedy->line ? remedy->line : fix_command(cli, paths));
+        if (kind == REMEDY_RUN && lines.n > before + MOST_PROGRAMS_NAMED) {
+            lines.n = before;
+            vec_push(cli->arena, &lines,
+                     text_format(cli->arena, "%s run -- COMMAND", context_command_word(cli)));
+        }
+    }
+    return lines;
+}

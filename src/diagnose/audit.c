@@ -1,0 +1,338 @@
+#include "diagnose/diagnose.h"
+
+struct audit {
+    struct findings *findings;
+    struct machine *machine;
+    struct unit *unit;
+    const struct subject *subject;
+    const struct situation *s;
+    const struct edge *edge;
+    struct object *taken; /* the copy that the edge gets */
+};
+
+/* The first module to get a copy of some soname. */
+struct first_use {
+    struct unit *unit;
+    const char *identity, *version, *shown;
+};
+
+static struct observation *warn(const struct audit *a, enum cause_kind kind, const char *text)
+{
+    struct cause cause = {kind, a->edge->name, a->taken->path,
+                          text_format(a->machine->arena, "%s: %s", a->edge->name, text)};
+
+    return findings_observe(a->findings, a->unit, SEVERITY_WARNING, cause, a->subject, a->edge);
+}
+
+static const char *versioned(struct machine *machine, struct object *object)
+{
+    const char *version = provenance_version(machine, object), *path = object_real_path(object);
+
+    return *version ? text_format(machine->arena, "%s (%s)", path, version) : path;
+}
+
+static bool lies_in(struct arena *arena, const struct object *object, const struct vec *dirs)
+{
+    return vec_has(dirs, path_dir(arena, object->path));
+}
+
+enum flaw_kind audit_copy(struct findings *findings, struct unit *unit,
+                          const struct subject *subject, const struct edge *edge,
+                          struct object *copy)
+{
+    struct machine *machine = findings->cli->machine;
+    const struct process *process = subject->plan->situation->process;
+    struct flaw flaw = judge_copy(machine, process, copy, SOME_GPU);
+    struct cause cause = {CAUSE_DRIVER, edge->name, copy->path, flaw.text};
+    struct vec remedies = {0};
+
+    if (flaw.kind == FLAW_TOO_NEW) {
+        advice_for_driver(findings->cli, &remedies, provenance_generation(machine, copy));
+    } else if (flaw.kind == FLAW_DROPS_GPU && !copy->loaded) {
+        struct wanted wanted = {object_name(machine, copy), provenance_generation(machine, copy),
+                                .found = copy};
+        const char *requirement = installer_requirement(machine, process, &wanted);
+
+        cause.text = text_format(machine->arena, "%s: %s %s", edge->name, versioned(machine, copy),
+                                 flaw.text);
+        /* It would still be found before a copy in the store. */
+        if (requirement && environment_site_of(machine->arena, copy->path))
+            advice_add(findings->cli, &remedies, REMEDY_PACKAGE, "%s",
+                       installer_reinstall_command(machine, process, requirement));
+    } else {
+        return flaw.kind;
+    }
+
+    /* A release that has dropped the GPU fails only if it is used. */
+    bool fatal = flaw.kind == FLAW_TOO_NEW;
+    struct observation *observation = findings_observe(
+        findings, unit, fatal ? SEVERITY_BROKEN : SEVERITY_WARNING, cause, subject, edge);
+
+    observation->beyond_help = fatal;
+    findings_advise(findings, observation, &remedies);
+    return flaw.kind;
+}
+
+/* A newer copy than the one taken, or NULL. A copy that a package ships was chosen on purpose. */
+static struct object *find_newer(const struct audit *a)
+{
+    struct machine *machine = a->machine;
+    const struct process *process = a->s->process;
+    struct object *needer = edge_needer(a->s, a->edge);
+
+    if (environment_site_of(machine->arena, a->taken->path) ||
+        !*provenance_version(machine, a->taken))
+        return NULL;
+
+    bool shipped =
+        needer && lies_in(machine->arena, a->taken, loader_own_dirs(machine, process, needer));
+    struct copies copies = {
+        .machine = machine,
+        .process = process,
+        .query = {.name = object_name(machine, a->taken),
+                  .asker = needer ? needer->path : NULL,
+                  .asker_dirs = edge_dirs(a->s, a->edge),
+                  .skipped_tiers = 1U << TIER_STORE},
+    };
+
+    for (const struct copy *copy; (copy = judge_next_newer(&copies, a->taken));)
+        if (!shipped || (1U << copy->tier & TIERS_OWN) ||
+            lies_in(machine->arena, copy->object, &process->variable_dirs))
+            return copy->object;
+    return NULL;
+}
+
+static bool is_troubled(const struct plan *plan, const struct edge *edge)
+{
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        if (streq(refusal->problem.edge->name, edge->name))
+            return true;
+    return false;
+}
+
+static void audit_shadow(const struct audit *a)
+{
+    struct arena *arena = a->machine->arena;
+    const char *path = map_get(&a->findings->shadows, a->taken->path);
+
+    if (!path) {
+        const struct object *found = find_newer(a);
+
+        path = *map_slot(a->findings->cli->arena, &a->findings->shadows, a->taken->path) =
+            text_copy(a->findings->cli->arena, found ? found->path : "");
+    }
+
+    struct object *newer = *path ? machine_sound_object(a->machine, path) : NULL;
+
+    if (!newer || is_troubled(a->subject->plan, a->edge))
+        return;
+
+    struct observation *observation =
+        warn(a, CAUSE_SHADOWED,
+             text_format(arena, "the loader takes %s, which shadows the newer %s",
+                         versioned(a->machine, a->taken), versioned(a->machine, newer)));
+    struct vec remedies = {0};
+
+    advice_for_rule(a->findings->cli, &remedies, a->edge->name,
+                    text_format(arena, "min_version = %s", provenance_version(a->machine, newer)),
+                    false);
+    advice_for_shim(a->findings->cli, &remedies, a->subject->plan, true);
+    findings_advise(a->findings, observation, &remedies);
+}
+
+/* One process holds one copy of a soname, so the module that comes second gets the other's. */
+static void audit_conflict(const struct audit *a)
+{
+    struct arena *arena = a->machine->arena, *lasting = a->findings->cli->arena;
+    const struct vec *programs = &a->s->process->programs;
+    const char *key = path_join(arena, programs->n ? programs->at[0] : "", a->edge->name);
+    const struct first_use *first = map_get(&a->findings->copies_used, key);
+
+    if (first && (first->unit == a->unit || streq(first->identity, a->taken->identity)))
+        return;
+
+    const char *version = provenance_version(a->machine, a->taken);
+
+    if (!first) {
+        *map_slot(lasting, &a->findings->copies_used, key) = arena_make(
+            lasting, struct first_use, a->unit, text_copy(lasting, a->taken->identity),
+            text_copy(lasting, version), text_copy(lasting, versioned(a->machine, a->taken)));
+        return;
+    }
+    if ((*version && streq(version, first->version)) ||
+        (a->unit->build.family && a->unit->build.family == first->unit->build.family))
+        return;
+
+    struct observation *observation = warn(
+        a, CAUSE_CONFLICT,
+        text_format(arena, "modules need different copies, and the first to load wins: %s and %s",
+                    first->shown, versioned(a->machine, a->taken)));
+    struct observation *earlier = findings_observe(a->findings, first->unit, SEVERITY_WARNING,
+                                                   observation->cause, NULL, NULL);
+
+    vec_push(lasting, &earlier->chain.paths, first->unit->path);
+}
+
+/* The release of `host` that `package` pins, if the installed one is another; else NULL. */
+static const char *other_pin(struct machine *machine, struct package *package,
+                             const struct package *host)
+{
+    const struct vec *requirements = packages_requirements(machine->packages, package);
+
+    vec_each(const struct requirement, requirement, requirements) {
+        if (requirement->optional || !requirement->pin || !streq(requirement->name, host->name))
+            continue;
+
+        const char *pin = text_replace(machine->arena, requirement->pin, ".*", "");
+
+        if (version_compare(pin, host->version) != 0 && !version_extends(host->version, pin))
+            return pin;
+    }
+    return NULL;
+}
+
+/* The extension's generation if it is known to be another than the host's; else 0. */
+static unsigned other_generation(struct machine *machine, struct object *extension,
+                                 struct object *host)
+{
+    unsigned own = provenance_built_for(machine, extension),
+             hosts = provenance_built_for(machine, host);
+
+    return hosts && own != hosts ? own : 0;
+}
+
+/* "torch 2.10 and CUDA 12": what an extension shows of the host that it was built for, or "". */
+static const char *built_for(struct machine *machine, struct object *extension, struct object *host)
+{
+    struct arena *arena = machine->arena;
+    struct package *own = packages_owner(machine->packages, extension->path);
+    const struct package *hosts = packages_owner(machine->packages, host->path);
+    const char *pin = own && hosts ? other_pin(machine, own, hosts) : NULL;
+    unsigned generation = other_generation(machine, extension, host);
+    struct vec clauses = vec_of(arena, pin ? text_format(arena, "%s %s", hosts->name, pin) : NULL);
+
+    if (generation)
+        vec_push(arena, &clauses, text_format(arena, "CUDA %u", generation));
+    return text_join(arena, &clauses, " and ");
+}
+
+/* `detail` may be NULL. */
+static void note_mismatch(struct findings *findings, struct unit *unit,
+                          const struct subject *subject, enum severity severity,
+                          struct object *extension, struct object *host, const char *detail)
+{
+    struct machine *machine = findings->cli->machine;
+    struct arena *arena = machine->arena;
+    const struct package *package = packages_owner(machine->packages, extension->path);
+    const char *name = package ? package->name : extension->path;
+    const char *other = built_for(machine, extension, host);
+    const char *brief = text_format(arena, "built for %s, but this is %s",
+                                    *other ? other : "another release", report_host(machine, host));
+    struct cause cause = {CAUSE_HOST,
+                          name,
+                          extension->path,
+                          text_format(arena, "%s%s%s is %s%s%s", name, package ? " " : "",
+                                      package ? package->version : "", brief, detail ? ": " : "",
+                                      detail ? detail : ""),
+                          brief,
+                          text_format(arena, "host %s", package ? package->info : name)};
+    struct observation *observation =
+        findings_observe(findings, unit, severity, cause, subject, NULL);
+    struct vec remedies = {0};
+
+    observation->beyond_help = severity == SEVERITY_BROKEN;
+    advice_for_mismatch(findings->cli, &remedies, subject->plan->situation, extension, host);
+    findings_advise(findings, observation, &remedies);
+}
+
+void audit_host_mismatch(struct findings *findings, struct unit *unit,
+                         const struct subject *subject, const struct problem *problem,
+                         const char *text)
+{
+    const struct situation *s = subject->plan->situation;
+    bool handle = problem->kind == PROBLEM_HOST_HANDLE;
+
+    unit->outcome = OUTCOME_BROKEN;
+    note_mismatch(
+        findings, unit, subject, SEVERITY_BROKEN,
+        handle ? edge_needer(s, problem->edge) : problem->found, problem->host,
+        handle ? text
+               : text_format(s->arena, "%s %s", path_base(problem->found->path), problem->text));
+}
+
+/* An extension that gets neither a struct nor a handle from its host may work all the same. */
+static void audit_extension(struct findings *findings, struct unit *unit,
+                            const struct subject *subject)
+{
+    struct machine *machine = findings->cli->machine;
+    const struct imported *host = subject->host;
+
+    if (!host || !subject->file || subject->opening || subject->package == host->package ||
+        !extension_of(subject->file))
+        return;
+
+    const char *other = built_for(machine, subject->file, host->library);
+    bool refuses = package_traits(subject->package)->strict &&
+                   other_generation(machine, subject->file, host->library);
+
+    vec_each(const struct refusal, refusal, &subject->plan->refusals) {
+        /* A build without CUDA lacks whole libraries. */
+        if (list_matches(table_text(host->host->links), refusal->problem.edge->name)) {
+            note_mismatch(findings, unit, subject, SEVERITY_BROKEN, subject->file, host->library,
+                          report_refusal(subject->plan, refusal));
+            return;
+        }
+    }
+    if (*other)
+        note_mismatch(findings, unit, subject, refuses ? SEVERITY_BROKEN : SEVERITY_WARNING,
+                      subject->file, host->library, NULL);
+}
+
+static void audit_exclusive(struct findings *findings, struct unit *unit,
+                            const struct subject *subject)
+{
+    struct machine *machine = findings->cli->machine;
+    const struct library *library = subject->opening->library;
+
+    if (subject->loading_count < 2 || !library->exclusive || !subject->file ||
+        !mentions_text(machine, subject->file, table_text(library->exclusive)))
+        return;
+
+    const char *text = text_format(machine->arena,
+                                   "%s: several majors can be loaded, and the program demands one; "
+                                   "take the others off the loader's path",
+                                   library->stem);
+
+    findings_observe(findings, unit, SEVERITY_BROKEN,
+                     (struct cause){CAUSE_CONFLICT, subject->plan->root->name, NULL, text}, subject,
+                     NULL);
+}
+
+void audit_subject(struct findings *findings, struct unit *unit, const struct subject *subject)
+{
+    struct machine *machine = findings->cli->machine;
+    /* One of NVIDIA's own libraries is not what a program starts from. */
+    bool module = subject->named || !subject->file || !object_name(machine, subject->file)->library;
+    bool too_new = false;
+
+    audit_extension(findings, unit, subject);
+    if (subject->opening)
+        audit_exclusive(findings, unit, subject);
+    vec_each(const struct edge, edge, &subject->plan->closure->edges) {
+        if (!edge->to || edge->step)
+            continue;
+
+        struct audit a = {findings, machine,         unit, subject, subject->plan->situation,
+                          edge,     edge->to->object};
+        const struct library *library = object_name(machine, a.taken)->library;
+
+        if (library && !too_new)
+            too_new = audit_copy(findings, unit, subject, edge, a.taken) == FLAW_TOO_NEW;
+        if (!module || edge->assumed || a.taken->loaded || strchr(edge->name, '/'))
+            continue;
+        if (library && !library->driver)
+            audit_shadow(&a);
+        if (!subject->opening && (library || subject->named))
+            audit_conflict(&a);
+    }
+}

@@ -1,0 +1,343 @@
+#include "diagnose/diagnose.h"
+
+struct observer {
+    struct findings *findings;
+    struct machine *machine;
+    struct unit *unit;
+    const struct subject *subject; /* may be NULL */
+    const struct plan *plan;
+};
+
+static enum cause_kind kind_of(const struct observer *o, const struct problem *problem)
+{
+    static const enum cause_kind kinds[] = {
+        [PROBLEM_MISSING] = CAUSE_MISSING,      [PROBLEM_UNLOADABLE] = CAUSE_UNLOADABLE,
+        [PROBLEM_LACKING] = CAUSE_SYMBOLS,      [PROBLEM_TOO_OLD] = CAUSE_MIN_VERSION,
+        [PROBLEM_STRANGER] = CAUSE_SIBLINGS,    [PROBLEM_WRONG_FILE] = CAUSE_DRIVER,
+        [PROBLEM_ALIAS] = CAUSE_ALIAS,          [PROBLEM_HOST_WHEEL] = CAUSE_HOST,
+        [PROBLEM_HOST_SONAME] = CAUSE_CONFLICT, [PROBLEM_HOST_HANDLE] = CAUSE_HOST,
+        [PROBLEM_UNDEFINED] = CAUSE_SYMBOLS,    [PROBLEM_HOST_STRUCT] = CAUSE_HOST,
+        [PROBLEM_HOST_RELEASE] = CAUSE_HOST,    [PROBLEM_LIMIT] = CAUSE_LIMIT,
+    };
+
+    if (problem->kind == PROBLEM_WRONG_FILE &&
+        judge_copy(o->machine, o->plan->situation->process, problem->found, SOME_GPU).kind ==
+            FLAW_STUB)
+        return CAUSE_STUB;
+    return kinds[problem->kind];
+}
+
+/* Whether the host is neither installed nor required by the subject's package. */
+static bool is_unwanted(const struct observer *o, const struct host *host)
+{
+    return o->subject && o->subject->package && !o->subject->host &&
+           !packages_requires(o->machine->packages, o->subject->package, host->name);
+}
+
+static enum absent absent_of(const struct observer *o, const struct problem *problem)
+{
+    const struct situation *s = o->plan->situation;
+    const struct library *library = catalog_name(o->machine, problem->edge->name)->library;
+    const struct object *needer = edge_needer(s, problem->edge);
+    const struct host *host = needer ? extension_of(needer) : NULL;
+
+    if (problem->host || (host && list_matches(table_text(host->links), problem->edge->name) &&
+                          !is_unwanted(o, host)))
+        return ABSENT_NOTHING;
+    if (!library)
+        return ABSENT_OTHER;
+    if (problem->kind != PROBLEM_MISSING)
+        return ABSENT_NOTHING;
+    if (!library->driver)
+        return library->addon && !problem->edge->part ? ABSENT_ADDON : ABSENT_CORE;
+    return loader_loadable(o->machine, s->process, NULL, driver_soname(o->machine))
+               ? ABSENT_DRIVER_PART
+               : ABSENT_DRIVER;
+}
+
+static struct observation *observe_problem(const struct observer *o, enum severity severity,
+                                           const struct problem *problem, const char *path,
+                                           const char *text)
+{
+    struct arena *arena = o->machine->arena;
+    const char *name = problem->edge->name;
+    enum cause_kind kind = kind_of(o, problem);
+    struct cause cause = {
+        kind,
+        name,
+        path,
+        text,
+        .key =
+            text_format(arena, "%d %s %s", kind, name, problem->found ? problem->found->path : ""),
+    };
+
+    if (problem->kind == PROBLEM_MISSING)
+        cause.brief = text_format(arena, "%s is missing", name);
+    return findings_observe(o->findings, o->unit, severity, cause, o->subject, problem->edge);
+}
+
+/* A machine without a driver is a fault only of what the user has named. */
+static enum severity without_driver(const struct observer *o, enum severity severity,
+                                    const struct vec *remedies)
+{
+    if (!o->subject || !o->subject->named)
+        return SEVERITY_OPTIONAL;
+    if (!o->subject->opening)
+        return severity;
+    return remedies->n ? SEVERITY_WARNING : SEVERITY_OPTIONAL;
+}
+
+static void observe_refusal(const struct observer *o, const struct refusal *refusal,
+                            enum severity severity)
+{
+    const struct problem *problem = &refusal->problem;
+    const struct object *copy = problem->found ? problem->found : refusal->candidate;
+    const struct opening *opening = o->subject ? o->subject->opening : NULL;
+    const char *text = report_refusal(o->plan, refusal);
+    enum absent absent = absent_of(o, problem);
+    struct vec remedies = {0};
+
+    if (o->machine->assumed_driver && (absent == ABSENT_DRIVER || absent == ABSENT_DRIVER_PART))
+        return;
+    if (problem->host && o->subject) {
+        audit_host_mismatch(o->findings, o->unit, o->subject, problem, text);
+        return;
+    }
+    advice_for_refusal(o->findings->cli, &remedies, o->plan, refusal);
+
+    const struct remedy *first = remedies.n ? remedies.at[0] : NULL;
+
+    /* The old driver is then the cause, and not the library that it cannot run. */
+    if (first && first->kind == REMEDY_DRIVER && refusal->candidate && o->subject &&
+        audit_copy(o->findings, o->unit, o->subject, problem->edge, refusal->candidate) ==
+            FLAW_TOO_NEW)
+        return;
+    /* This one is often optional, and then its remedy is not listed. */
+    if (absent == ABSENT_DRIVER_PART && first)
+        text = text_format(o->machine->arena, "%s  %s", text, first->line);
+    if (absent && opening && opening->library->driver)
+        absent = ABSENT_DRIVER;
+    if (absent == ABSENT_DRIVER)
+        severity = without_driver(o, severity, &remedies);
+
+    struct observation *observation =
+        observe_problem(o, severity, problem, copy ? copy->path : NULL, text);
+
+    observation->absent = absent;
+    observation->direct = !problem->edge->from || !problem->edge->from->via->from;
+    findings_advise(o->findings, observation, &remedies);
+}
+
+static void observe_alias(const struct observer *o, const struct problem *problem)
+{
+    struct arena *arena = o->findings->cli->arena;
+
+    vec_each(const struct used_alias, alias, &o->findings->aliases)
+        if (streq(alias->path, problem->found->path))
+            return;
+    vec_push(arena, &o->findings->aliases,
+             arena_make(arena, struct used_alias, text_copy(arena, problem->edge->name),
+                        text_copy(arena, problem->found->path),
+                        text_copy(arena, object_real_path(problem->found))));
+}
+
+/* How bad it is that glibc loads a copy with this problem. */
+static enum severity severity_of(const struct problem *problem)
+{
+    return problem->kind == PROBLEM_STRANGER || problem->kind == PROBLEM_ALIAS ? SEVERITY_WARNING
+                                                                               : SEVERITY_BROKEN;
+}
+
+/* A step that only `run` takes: without it, the load succeeds with the wrong copy. */
+static struct observation *observe_wrong_copy(const struct observer *o, const struct step *step)
+{
+    const struct problem *problem = &step->problem;
+    const char *text = problem->kind == PROBLEM_ALIAS
+                           ? text_format(o->machine->arena, "%s: the alias %s shadows the real %s",
+                                         step->name, problem->found->path, step->target->path)
+                           : report_refusal(o->plan, &(struct refusal){.problem = *problem,
+                                                                       .asker.name = step->asker});
+
+    if (problem->host && o->subject) {
+        audit_host_mismatch(o->findings, o->unit, o->subject, problem, text);
+        return NULL;
+    }
+    return observe_problem(o, severity_of(problem), problem, problem->found->path, text);
+}
+
+static void observe_step(const struct observer *o, const struct step *step)
+{
+    struct arena *arena = o->machine->arena;
+    const struct problem *problem = &step->problem;
+    bool wrong_copy = problem->loads && problem->kind != PROBLEM_HOST_WHEEL;
+    struct observation *observation;
+    struct vec remedies = {0};
+
+    if (wrong_copy && !problem_is_outdated_copy(problem)) {
+        observation = observe_wrong_copy(o, step);
+    } else {
+        const char *target = object_real_path(step->target);
+        struct cause cause = {
+            CAUSE_REMAP, step->name, target, report_step(arena, step, NULL),
+            text_format(arena, "%s -> %s", step->name,
+                        step->pair || step->basis ? path_base(target) : path_dir(arena, target))};
+
+        observation = findings_observe(o->findings, o->unit, SEVERITY_RESCUED, cause, o->subject,
+                                       problem->edge);
+    }
+    if (!observation)
+        return;
+    advice_for_shim(o->findings->cli, &remedies, o->plan, wrong_copy);
+
+    /* An alias whose target is gone stops the program unless cudashim is there. */
+    bool dead_alias = problem->kind == PROBLEM_UNLOADABLE && alias_target(problem->found->elf);
+
+    if (dead_alias)
+        observation = observe_problem(
+            o, SEVERITY_WARNING, &(struct problem){PROBLEM_ALIAS, problem->edge, problem->found},
+            problem->found->path, report_refusal(o->plan, &(struct refusal){.problem = *problem}));
+    if (problem->kind != PROBLEM_UNLOADABLE || dead_alias)
+        advice_for_found(o->findings->cli, &remedies, o->plan->situation, problem);
+    findings_advise(o->findings, observation, &remedies);
+}
+
+void observe_plan(struct findings *findings, struct unit *unit, const struct subject *subject,
+                  const struct plan *plan)
+{
+    struct observer o = {findings, findings->cli->machine, unit, subject, plan};
+
+    unit->outcome =
+        plan->would_load && plan->outcome == OUTCOME_RESCUED ? OUTCOME_FINE : plan->outcome;
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        observe_refusal(&o, refusal, SEVERITY_BROKEN);
+    vec_each(const struct refusal, caution, &plan->cautions) {
+        if (caution->problem.kind == PROBLEM_ALIAS)
+            observe_alias(&o, &caution->problem);
+        else
+            observe_refusal(&o, caution, severity_of(&caution->problem));
+    }
+    vec_each(const struct step, step, &plan->steps) {
+        observe_step(&o, step);
+        /* A part is opened later, so its absence did not count against the load. */
+        if (!step->problem.loads && unit->outcome == OUTCOME_FINE)
+            unit->outcome = OUTCOME_RESCUED;
+    }
+}
+
+/* Sets what CUDA the unit itself links or opens. */
+static void note_cuda(struct machine *machine, struct unit *unit, const struct subject *subject)
+{
+    struct vec core = {0};
+
+    vec_each(const struct edge, edge, &subject->plan->closure->edges) {
+        const struct libname *name =
+            edge->step && !edge->from ? edge->step->soname : catalog_name(machine, edge->name);
+
+        if (!name->library || name->library->driver || (!edge->from && !subject->opening) ||
+            (edge->from && object_name(machine, edge->from->object)->library))
+            continue;
+        unit->uses_cuda = true;
+        vec_push(machine->arena, &core,
+                 edge->to && catalog_is_link_name(name)
+                     ? object_name(machine, edge->to->object)->full
+                     : name->full);
+    }
+    unit->generation = generation_only(provenance_of_sonames(machine, &core));
+    unit->uses_cuda |= subject->host && subject->file && extension_of(subject->file) &&
+                       provenance_built_for(machine, subject->host->library);
+}
+
+/* A file's name ends in .cpython-311-x86_64-linux-gnu.so, and a site lies in lib/python3.11. */
+static enum role role_of_module(struct arena *arena, const char *path)
+{
+    const char *tag = strstr(path_base(path), ".cpython-3"),
+               *site = environment_site_of(arena, path);
+    const char *minor = site ? text_after(path_base(path_dir(arena, site)), "python3.") : NULL;
+
+    if (!tag)
+        return text_ends(path, ".abi3.so") ? ROLE_PYTHON_MODULE : ROLE_LIBRARY;
+    if (minor && version_major(minor) != version_major(tag + strlen(".cpython-3")))
+        return ROLE_OPTIONAL;
+    return ROLE_PYTHON_MODULE;
+}
+
+static enum role role_of_file(const struct unit *unit, const struct subject *subject)
+{
+    const struct situation *s = subject->plan->situation;
+
+    if (subject->named || subject->of_host)
+        return ROLE_REQUIRED;
+    /* NVIDIA's libraries matter as part of what loads them. */
+    if (unit->group->nvidias)
+        return ROLE_OPTIONAL;
+    return s->request->starts ? ROLE_PROGRAM : role_of_module(s->arena, unit->path);
+}
+
+/* A string is only a hint that a library will be opened; the names of its functions are firmer. */
+static enum role role_of_opening(const struct unit *unit, const struct subject *subject)
+{
+    const struct library *library = subject->opening->library;
+    unsigned grounds = subject->opening->grounds;
+    const struct refusal *refusal =
+        subject->plan->refusals.n ? subject->plan->refusals.at[0] : NULL;
+    bool firm = subject->named || (grounds & GROUNDS_FUNCTIONS);
+    bool rescued = unit->outcome == OUTCOME_RESCUED;
+
+    if (unit->outcome == OUTCOME_FINE || (grounds & GROUNDS_NEEDED))
+        return ROLE_REQUIRED;
+    if (library->driver)
+        return subject->named && rescued ? ROLE_REQUIRED : ROLE_OPTIONAL;
+    if (unit->group->nvidias || package_traits(subject->package)->optional)
+        return ROLE_OPTIONAL;
+    if (library->addon || (library->occasional && !(grounds & GROUNDS_DECLARED))) {
+        if (subject->named && (rescued || (refusal && refusal->candidate)))
+            return ROLE_REQUIRED;
+        return firm && rescued ? ROLE_FALLBACK : ROLE_OPTIONAL;
+    }
+    if (firm)
+        return ROLE_REQUIRED;
+    return grounds & (GROUNDS_SONAME | GROUNDS_DECLARED) ? ROLE_FALLBACK : ROLE_OPTIONAL;
+}
+
+static void describe_opening(struct findings *findings, struct unit *unit,
+                             const struct subject *subject)
+{
+    const struct opening *opening = subject->opening;
+
+    unit->role = role_of_opening(unit, subject);
+    if (opening->grounds & ~(GROUNDS_DECLARED | GROUNDS_NEEDED))
+        unit->parent = findings->last_file;
+    /* Once one file of a package has opened it, it is there for the others. */
+    if (subject->package && !subject->named)
+        unit->build.family =
+            path_join(findings->cli->arena, subject->package->info, opening->names.at[0]);
+    /* A package that has the rest of CUDA linked in shows only this. */
+    unit->group->uses_cuda |= opening->library == catalog_driver();
+}
+
+void observe_subject(void *context, const struct subject *subject)
+{
+    struct findings *findings = context;
+    struct machine *machine = findings->cli->machine;
+    struct group *group = findings_group(findings, subject->package, subject->path);
+    struct unit *unit = findings_unit(findings, group, subject->path);
+
+    unit->opened = subject->opening;
+    note_cuda(machine, unit, subject);
+    observe_plan(findings, unit, subject, subject->plan);
+    if (unit->opened) {
+        describe_opening(findings, unit, subject);
+    } else {
+        unit->role = role_of_file(unit, subject);
+        findings->last_file = unit;
+        if (!subject->plan->situation->request->starts && !findings->interpreter)
+            findings->interpreter = subject->environment->interpreter;
+    }
+    if (unit->role == ROLE_LIBRARY || unit->role == ROLE_PYTHON_MODULE)
+        relevance_describe_build(findings, unit, subject->file);
+    if ((unit->uses_cuda || group->uses_cuda) && subject->package && !group->declared)
+        group->declared = unit->opened && subject->opening->generation
+                              ? subject->opening->generation
+                              : provenance_of_package(machine, subject->package);
+    audit_subject(findings, unit, subject);
+}

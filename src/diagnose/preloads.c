@@ -1,0 +1,185 @@
+#include "diagnose/scan.h"
+
+void preloads_add_file(struct cli *cli, struct environment *environment, struct object *file,
+                       const char *path)
+{
+    const struct libname *name = object_name(cli->machine, file);
+    struct map *map =
+        name->library && !name->hashed ? &environment->wheels : &environment->libraries;
+
+    vec_push(cli->arena, &environment->paths, path);
+    if (!file->elf->executable)
+        *map_slot(cli->arena, map, name->full) = (void *)path;
+}
+
+/* By soname, the libraries in the wheels that the package requires; all if it finds them itself. */
+static const struct map *required_wheels(struct cli *cli, struct environment *environment,
+                                         struct package *package)
+{
+    struct machine *machine = cli->machine;
+    const struct vec *requirements = packages_requirements(machine->packages, package);
+    struct map *wheels = arena_new(machine->arena, struct map);
+
+    if (package_traits(package)->finds)
+        return &environment->wheels;
+    vec_each(const struct requirement, requirement, requirements) {
+        struct package *wheel = packages_named(machine->packages, package->root, requirement->name);
+
+        if (requirement->optional || !wheel)
+            continue;
+        if (package_traits(wheel)->finder)
+            return &environment->wheels;
+        if (!catalog_wheel(machine, wheel->name).n)
+            continue;
+
+        const struct vec *files = packages_files(machine->packages, wheel);
+
+        vec_each(const struct owned_file, file, files)
+            *map_slot(machine->arena, wheels, path_base(file->path)) =
+                path_join(machine->arena, wheel->root, file->path);
+    }
+    return wheels;
+}
+
+struct process preloads_process(struct cli *cli, struct preloads *preloads,
+                                struct environment *environment, struct package *package,
+                                const struct imported *host)
+{
+    struct arena *arena = cli->machine->arena;
+    struct process process = host ? host->process : context_process(cli, environment->interpreter);
+
+    process.assumed = vec_of(arena, &environment->libraries);
+    /* Only a scan of the whole environment shows what else could define an import. */
+    process.fully_known = package && environment->paths.n;
+    process.neighbours = &environment->paths;
+    if (package) {
+        const struct map *wheels = map_get(&preloads->processes, package->info);
+
+        if (!wheels) {
+            wheels = required_wheels(cli, environment, package);
+            *map_slot(arena, &preloads->processes, package->info) = (void *)wheels;
+        }
+        vec_push(arena, &process.assumed, wheels);
+    }
+    return process;
+}
+
+/* A copy in one of the host's wheels that lacks something, or NULL. */
+static struct object *lacking_wheel(struct cli *cli, const struct plan *plan)
+{
+    struct vec problems = {0};
+
+    vec_each(const struct step, step, &plan->steps)
+        vec_push(cli->machine->arena, &problems, &step->problem);
+    vec_each(const struct refusal, refusal, &plan->refusals)
+        vec_push(cli->machine->arena, &problems, &refusal->problem);
+    vec_each(const struct problem, problem, &problems)
+        if (problem->kind == PROBLEM_LACKING && !problem->found->loaded &&
+            environment_site_of(cli->machine->arena, problem->found->path))
+            return problem->found;
+    return NULL;
+}
+
+/* Returns whether the file exists. An `eager` host has loaded its wheels before any rescue can act.
+ */
+static bool load(struct cli *cli, struct imported *imported, const char *path, bool eager)
+{
+    const struct object *file = machine_object(cli->machine, path);
+
+    if (!file)
+        return false;
+
+    struct request request = context_load(&imported->process, file);
+
+    request.driver_later = true;
+
+    const struct plan *plan = plan_make(cli->machine, &imported->process, &request);
+
+    for (const struct object *wheel; eager && (wheel = lacking_wheel(cli, plan));) {
+        struct vec wheels = vec_of(cli->machine->arena, wheel);
+
+        context_add_objects(cli, &imported->process, &wheels);
+        plan = plan_make(cli->machine, &imported->process, &request);
+    }
+    if (!plan->root->to || !plan->root->to->object->loaded)
+        vec_push(cli->machine->arena, &imported->plans, plan);
+    context_add_loaded(cli, &imported->process, plan);
+    return true;
+}
+
+/* Returns NULL if the host is not installed in `site`. */
+static struct imported *import(struct cli *cli, struct preloads *preloads,
+                               struct environment *environment, const struct host *host,
+                               const char *site)
+{
+    struct machine *machine = cli->machine;
+    struct arena *arena = machine->arena;
+    const char *dir = path_dir(arena, path_join(arena, site, table_text(host->libraries)));
+    struct object *library = extension_host_in(machine, host, site);
+
+    list_each(name, table_text(host->links))
+        if (!library && machine_has(machine, dir))
+            library = machine_sound_object(machine, path_join(arena, dir, name));
+    if (!library)
+        return NULL;
+
+    struct imported *imported = arena_make(arena, struct imported, host, library,
+                                           packages_owner(machine->packages, library->path));
+
+    imported->process = preloads_process(cli, preloads, environment, imported->package, NULL);
+
+    bool has_first =
+        host->first && load(cli, imported, path_join(arena, site, table_text(host->first)), false);
+
+    list_each(name, table_text(host->links))
+        load(cli, imported, path_join(arena, dir, name), has_first);
+    return imported;
+}
+
+static const struct imported *find_host(struct cli *cli, struct preloads *preloads,
+                                        struct environment *environment, const struct host *host,
+                                        const char *own_site)
+{
+    static const struct imported none;
+    struct arena *arena = cli->machine->arena;
+    const char *key = text_format(arena, "%p %s %s", (void *)environment, host->name, own_site);
+    const struct imported *imported = map_get(&preloads->hosts, key);
+
+    if (!imported) {
+        struct process process = context_process(cli, environment->interpreter);
+        struct vec sites = environment_path(cli->machine, &process);
+
+        imported = *own_site ? import(cli, preloads, environment, host, own_site) : NULL;
+        vec_each(const struct site, site, &sites)
+            if (!imported && !streq(site->path, own_site))
+                imported = import(cli, preloads, environment, host, site->path);
+        imported = imported ? imported : &none;
+        *map_slot(arena, &preloads->hosts, key) = (void *)imported;
+    }
+    return imported->host ? imported : NULL;
+}
+
+const struct imported *preloads_host(struct cli *cli, struct preloads *preloads,
+                                     struct environment *environment, const struct object *file,
+                                     struct package *package)
+{
+    const struct host *linked = file ? extension_of(file) : NULL;
+    const char *site = file ? environment_site_of(cli->machine->arena, file->path) : NULL;
+
+    if (package && !package->build)
+        site = package->root;
+
+    if (linked)
+        return find_host(cli, preloads, environment, linked, site ? site : "");
+    table_each(host, table_hosts) {
+        const struct imported *imported =
+            package && host->links ? find_host(cli, preloads, environment, host, site ? site : "")
+                                   : NULL;
+
+        if (imported && imported->package &&
+            (imported->package == package ||
+             packages_requires(cli->machine->packages, package, imported->package->name)))
+            return imported;
+    }
+    return NULL;
+}

@@ -1,0 +1,117 @@
+#include "plan/plan.h"
+
+/* The name by which a file of an installed package is imported, or NULL. */
+static const char *top_level(struct arena *arena, const char *path)
+{
+    const char *site = environment_site_of(arena, path);
+    const char *below = site ? path_below(path, site) : NULL;
+
+    return below ? text_slice(arena, below, strcspn(below, "/.")) : NULL;
+}
+
+struct asker asker_of(const struct situation *s, const struct edge *edge)
+{
+    const struct vec *programs = &s->process->programs;
+    const struct script *script = s->request->script;
+    struct object *needer = edge_needer(s, edge);
+    struct asker asker = {.name = programs->n ? path_base(programs->at[programs->n - 1]) : NULL};
+
+    if (needer && (edge->from || !list_matches(places_bridge, path_base(needer->path))))
+        return (struct asker){needer, NULL, needer->path, path_base(needer->path)};
+    if (!script || !script->files.n)
+        return asker;
+    asker.script = script;
+    if (*(const char *)script->files.at[0] != '<') {
+        asker.path = fs_absolute(s->arena, script->files.at[0]);
+        asker.name = top_level(s->arena, asker.path);
+        asker.name = asker.name ? asker.name : path_base(asker.path);
+    }
+    return asker;
+}
+
+/* What a rule's `caller` is matched against. */
+static struct vec caller_names(const struct situation *s, const struct edge *edge)
+{
+    const struct object *needer = edge_needer(s, edge);
+    struct asker asker = asker_of(s, edge);
+    struct vec names = vec_of(s->arena, needer ? needer->path : NULL);
+
+    if (!asker.path)
+        return names;
+
+    const struct package *package = packages_owner(s->machine->packages, asker.path);
+    const char *module = top_level(s->arena, asker.path);
+
+    vec_push(s->arena, &names, asker.path);
+    if (module)
+        vec_push(s->arena, &names, module);
+    if (package)
+        vec_push(s->arena, &names, package->name);
+    return names;
+}
+
+const struct section *asker_rule(const struct situation *s, const struct edge *edge,
+                                 const char *name)
+{
+    const struct config *config = machine_config(s->machine);
+    struct vec callers = {0};
+
+    vec_each(const struct section, rule, &config->rules)
+        if (!callers.n && rule->values[KEY_CALLER] && text_matches(rule->name, name))
+            callers = caller_names(s, edge);
+    return config_match(s->arena, config, name, &s->process->programs, &callers);
+}
+
+/* A module's own constants are not among those of its functions' frames. */
+static void add_source(const struct situation *s, struct mentions *mentions, const char *path)
+{
+    enum {
+        LARGEST = 1 << 20,
+        LONGEST_NAME = 64
+    };
+    struct fs_file file;
+
+    if (*path == '<' || !fs_read(s->arena, path, LARGEST, &file))
+        return;
+    for (const char *at = file.data; (at = strstr(at, "lib")); at++) {
+        size_t length = strcspn(at, "\"' \n");
+
+        if (at > file.data && (at[-1] == '"' || at[-1] == '\'') && at[length] != ' ' &&
+            length < LONGEST_NAME)
+            mentions_add(s->machine, mentions, text_slice(s->arena, at, length));
+    }
+}
+
+const struct mentions *asker_mentions(const struct situation *s, const struct asker *asker)
+{
+    if (asker->object)
+        return mentions_of(s->machine, asker->object);
+
+    struct mentions *mentions = arena_new(s->arena, struct mentions);
+
+    if (!asker->script)
+        return mentions;
+    vec_each(const char, constant, &asker->script->constants)
+        mentions_add(s->machine, mentions, constant);
+    vec_each(const char, path, &asker->script->files)
+        add_source(s, mentions, path);
+    return mentions;
+}
+
+struct vec asker_sonames(const struct situation *s, const struct asker *asker,
+                         const struct library *library)
+{
+    struct vec names = {0}, sonames = {0};
+
+    if (asker->object)
+        vec_extend(s->arena, &names, &asker->object->elf->needed);
+    vec_extend(s->arena, &names, &asker_mentions(s, asker)->names);
+    vec_each(const char, text, &names) {
+        const struct libname *name = catalog_name(s->machine, text);
+
+        if (name->library == library && *name->version &&
+            (catalog_releases(s->machine, name).n || catalog_is_future(name)))
+            vec_add(s->arena, &sonames, name->soname);
+    }
+    return sonames;
+}
