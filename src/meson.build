@@ -9,8 +9,8 @@ tables = custom_target(
   depend_files: files(
     '../conf/abi.ini',
     '../conf/catalog.ini',
-    '../conf/generations.ini',
-    '../conf/hosts.ini',
+    '../conf/majors.ini',
+    '../conf/frameworks.ini',
     '../conf/packages.ini',
     '../conf/places.ini',
     '../conf/sizes.ini',
@@ -25,6 +25,7 @@ core = static_library(
     'base/arena.c',
     'base/fs.c',
     'base/log.c',
+    'base/paths.c',
     'base/text.c',
     'base/vec.c',
     'elf/alias.c',
@@ -54,6 +55,7 @@ core = static_library(
     'plan/caller.c',
     'plan/candidate.c',
     'plan/closure.c',
+    'plan/edge.c',
     'plan/evidence.c',
     'plan/extension.c',
     'plan/framework.c',
@@ -98,7 +100,9 @@ exec_sources = files('exec/ask.c', 'exec/exec.c', 'exec/screen.c')
 
 command_sources = files(
   'cli/context.c',
+  'cli/interpreter.c',
   'cli/output.c',
+  'cli/self.c',
   'cli/toolchain.c',
   'store/cache.c',
   'store/entry.c',

@@ -104,7 +104,7 @@ def release(tables: Tables, library: int, row: str) -> dict[str, object]:
     return dict(
         library=library,
         version=literal([version]),
-        generation=cuda or 0,
+        cuda_major=cuda or 0,
         pip=tables.text(pip if pip_only in ("", tables.architecture) else ""),
         conda=tables.text(conda if conda_only in ("", tables.architecture) else ""),
     )
@@ -169,10 +169,10 @@ def abi(tables: Tables, sections: list[Section]) -> None:
     tables.array("abi_filter_row", "table_filters", filters)
 
 
-def hosts(tables: Tables, sections: list[Section]) -> None:
+def frameworks(tables: Tables, sections: list[Section]) -> None:
     getters: list[dict[str, object]] = [
         dict(
-            host=index,
+            framework=index,
             is_struct=int(kind == "struct"),
             thing=tables.text(thing),
             functions=tables.pooled(split(functions, ",")),
@@ -191,14 +191,14 @@ def hosts(tables: Tables, sections: list[Section]) -> None:
         )
         for section in sections
     ]
-    tables.array("host", "table_hosts", rows)
+    tables.array("framework", "table_frameworks", rows)
     tables.array("getter", "table_getters", getters)
 
 
-def generations(tables: Tables, sections: list[Section]) -> None:
+def majors(tables: Tables, sections: list[Section]) -> None:
     rows: list[dict[str, object]] = [
         dict(
-            generation=section.name,
+            cuda_major=section.name,
             driver=tables.text(section.value("driver")),
             device=section.value("device") or 0,
             oldest=tables.text(section.value("oldest")),
@@ -206,7 +206,7 @@ def generations(tables: Tables, sections: list[Section]) -> None:
         )
         for section in sections
     ]
-    tables.array("generation_needs", "table_generations", rows)
+    tables.array("cuda_requirements", "table_cuda_majors", rows)
 
 
 def packages(tables: Tables, sections: list[Section]) -> None:
@@ -239,7 +239,7 @@ def main() -> None:
     source = "/* Generated from conf/ by tools/tables.py. */\n#include \"config/tables.h\"\n"
     for architecture, condition in ARCHITECTURES.items():
         tables = Tables(architecture)
-        for convert in catalog, generations, hosts, packages, places, sizes, abi:
+        for convert in catalog, majors, frameworks, packages, places, sizes, abi:
             sections = read(conf / f"{convert.__name__}.ini")
             convert(tables, sections)
             for section in sections:

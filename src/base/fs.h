@@ -55,8 +55,7 @@ static inline bool fs_spans(const struct fs_source *source, uint64_t offset, uin
 /* Copies a range that lies within the source. What the file has lost meanwhile reads as zeros. */
 void fs_copy(const struct fs_source *source, size_t offset, size_t size, char *buffer);
 
-/* Returns such a range, aligned like `offset`. A large one is mapped, so only what is read costs.
- */
+/* Returns such a range, aligned like `offset`. A large one is mapped, not read. */
 const char *fs_view(const struct fs_source *source, size_t offset, size_t size);
 
 static inline bool fs_earlier(struct timespec a, struct timespec b)

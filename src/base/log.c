@@ -131,8 +131,7 @@ static bool stderr_is_for_messages(void)
     /* Without the stream's lock, which a thread that waits for the loader's may hold. */
     if (fileno_unlocked(stderr) < 0)
         return false;
-    /* libuv, and so Node, marks the standard descriptors to close on exec, and never closes them.
-     */
+    /* Node's libuv marks the standard descriptors to close on exec, but keeps them open. */
     if (fcntl(STDERR_FILENO, F_GETFD) != 0 && !dlsym(RTLD_DEFAULT, "uv_disable_stdio_inheritance"))
         return isatty(STDERR_FILENO);
     if (fstat(STDERR_FILENO, &status) != 0 || S_ISBLK(status.st_mode))

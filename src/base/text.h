@@ -28,7 +28,7 @@ char *text_format(struct arena *arena, const char *format, ...)
 char *text_format_list(struct arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-/* ASCII only: the host's locale must not change what a keyword means. */
+/* ASCII only: the program's locale must not change what a keyword means. */
 char *text_lower(struct arena *arena, const char *text);
 /* The first `length` bytes of `text`, without blanks at either end. */
 char *text_trim(struct arena *arena, const char *text, size_t length);

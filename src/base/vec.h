@@ -41,8 +41,7 @@ bool vec_add(struct arena *arena, struct vec *vec, const char *text);
 /* Sorts strings by their bytes. */
 void vec_sort(struct vec *vec);
 
-/* A list is constant: strings that follow each other, each with its terminator, up to an empty one.
- */
+/* A constant list: strings that follow each other, each with its terminator, up to "". */
 #define list_each(item, list)                                                                      \
     for (const char *item = (list); *(item); /* NOLINT(bugprone-macro-parentheses) */              \
          (item) += strlen(item) + 1)

@@ -1,11 +1,9 @@
-/* TITLE */
+/* What all subcommands share: options, output, and the environment that they are about. */
 #pragma once
 
 #include <jansson.h>
 
 #include "plan/plan.h"
-
-/* What the subcommands share. */
 
 enum {
     EXIT_FINE = 0,
@@ -33,7 +31,7 @@ struct cli {
     const char *caller, *store, *driver; /* --for, --store, --driver */
     char **arguments;                    /* what follows the options, up to a NULL */
 
-    /* context.c's. */
+    /* Private to the files of cli/ and store/. */
     struct map processes, launched, enabled;
     struct vec hidden;
     const char *python, *command_word;
@@ -57,7 +55,7 @@ extern const struct command command_check, command_fix, command_enable, command_
 /* What `run` does for each exec that it sees. See exec/exec.h for the arguments and the output. */
 int run_plan(struct cli *cli);
 
-/* -- output.c: Writing for people and for programs. Names from outside stay text in both. */
+/* output.c: Writing for people and for programs. Names from outside stay text in both. */
 
 enum colour {
     COLOUR_PLAIN = 0,
@@ -92,19 +90,41 @@ json_t *output_strings(struct cli *cli, const struct vec *texts);
 /* Prints the document and releases it. */
 void output_json(struct cli *cli, json_t *document);
 
-/* -- context.c: Processes and requests as the command imagines them, from files and its own environment. */
+/* self.c: Where programs are, this command and its libraries among them. */
 
 /* Where execvp would find `command`, as an absolute path; or NULL. */
-const char *context_which(struct cli *cli, const char *command);
+const char *cli_which(struct cli *cli, const char *command);
+
+/* The path without links, or as it is if it does not exist. */
+const char *cli_real_path(struct cli *cli, const char *path);
+
+/* The absolute paths of this command, and of a library that goes with it; NULL if not found. */
+const char *self_path(struct cli *cli);
+const char *self_library(struct cli *cli, const char *name);
+
+/* The same for the shim; NULL, after saying so, if it is not there. */
+const char *self_shim(struct cli *cli);
+
+/* The shell word that starts this command. */
+const char *self_command_word(struct cli *cli);
+
+#define SHIM_LIBRARY "libcudashim.so"
+
+/* interpreter.c: Which Python the command is about. */
 
 /* The interpreter of the Python environment that the command is about, or NULL. */
-const char *context_python(struct cli *cli);
+const char *interpreter_chosen(struct cli *cli);
 
 /* Makes that another one. */
-void context_set_python(struct cli *cli, const char *interpreter);
+void interpreter_choose(struct cli *cli, const char *interpreter);
 
 /* The interpreter that would import the file at `path`, or NULL. */
-const char *context_importer(struct cli *cli, const char *path);
+const char *interpreter_for_file(struct cli *cli, const char *path);
+
+/*
+ * context.c: Processes and requests as the command imagines them, from files and its own
+ * environment.
+ */
 
 /* A process of `program` (may be NULL) that has loaded only what LD_PRELOAD names. */
 struct process context_process(struct cli *cli, const char *program);
@@ -131,31 +151,16 @@ void context_hide(struct cli *cli, const char *path);
 /* Releases all that the machine has read, except of packages, and all plans and processes. */
 void context_forget(struct cli *cli);
 
-/* The path without links, or as it is if it does not exist. */
-const char *context_resolved(struct cli *cli, const char *path);
-
-/* The absolute paths of this command, and of a library that goes with it; NULL if not found. */
-const char *context_self(struct cli *cli);
-const char *context_library(struct cli *cli, const char *name);
-
-/* The same for the shim; NULL, after saying so, if it is not there. */
-const char *context_shim(struct cli *cli);
-
-/* The shell word that starts this command. */
-const char *context_command_word(struct cli *cli);
-
-#define SHIM_LIBRARY "libcudashim.so"
-
 /* Notes that a script starts `program` with these directories before LD_LIBRARY_PATH's. */
 void context_launch(struct cli *cli, const char *program, const char *library_path);
 
-/* -- toolchain.c: What the link editor, as opposed to the loader, would find. */
+/* toolchain.c: What the link editor, as opposed to the loader, would find. */
 
 /* Whether a compiler's -l would find the file `name` without being told where. */
-bool linker_finds(struct cli *cli, const char *name);
+bool toolchain_finds(struct cli *cli, const char *name);
 
 /* The name that -l looks for to link the driver. */
-const char *linker_driver_name(struct cli *cli);
+const char *toolchain_driver_name(struct cli *cli);
 
 /* The path of the toolkit's stub of the driver, or NULL. */
-const char *linker_driver_stub(struct cli *cli);
+const char *toolchain_driver_stub(struct cli *cli);

@@ -1,9 +1,9 @@
-/* TITLE */
+/* The parts of subcommands that have a file of their own. */
 #pragma once
 
 #include "store/store.h"
 
-/* -- link_entries.c: Which entries a directory needs, for some programs or for the linker. */
+/* link_entries.c: Which entries a directory needs, for some programs or for the linker. */
 
 /* Zero-initialise, and set the first two. */
 struct links {
@@ -21,12 +21,12 @@ bool links_for_paths(struct links *links, char **paths);
 /* The ".so" names that a -dev package would add. */
 void links_for_linker(struct links *links);
 
-/* -- pasted.c: Error messages as people paste them. */
+/* pasted.c: Error messages as people paste them. */
 
 /* `text` itself if it is a name or a path; else the library that it complains of, or NULL. */
 const char *pasted_name(struct cli *cli, const char *text);
 
-/* -- run_plan.c: Supplies an executable's own libraries, through the variables of this process. */
+/* run_plan.c: Supplies an executable's own libraries, through the variables of this process. */
 
 /* Takes back what an earlier executable was given, so that the next has only its own. */
 void supply_withdraw(struct cli *cli);

@@ -68,8 +68,10 @@ static void print_section(struct cli *cli, const struct section *section)
         if (!items)
             continue;
         vec_each(const char, item, items) {
-            const char *quote = !strpbrk(item, ",:;#'\" ") ? "" : strchr(item, '"') ? "'" : "\"";
+            const char *quote = strchr(item, '"') ? "'" : "\"";
 
+            if (!strpbrk(item, ",:;#'\" "))
+                quote = "";
             vec_push(arena, &quoted, text_format(arena, "%s%s%s", quote, item, quote));
         }
         output_line(

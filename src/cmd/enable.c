@@ -23,7 +23,7 @@ static int enable(struct cli *cli)
 
 static int disable(struct cli *cli)
 {
-    struct process process = context_process(cli, context_python(cli));
+    struct process process = context_process(cli, interpreter_chosen(cli));
     struct vec paths = pth_existing(cli, &process);
     const char *own = pth_path(cli);
     int status = EXIT_FINE;

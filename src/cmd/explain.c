@@ -1,5 +1,5 @@
-#include "diagnose/diagnose.h"
 #include "cmd/cmd.h"
+#include "diagnose/diagnose.h"
 
 enum {
     LABEL_WIDTH = 10
@@ -41,11 +41,11 @@ static void collect_verdicts(struct cli *cli, struct explanation *e)
         .process = s->process,
         .query = {.name = catalog_name(cli->machine, e->name),
                   .any_version = true,
-                  .asker = s->request->caller ? s->request->caller->path : NULL,
-                  .asker_dirs = &s->request->dirs},
+                  .caller = s->request->caller ? s->request->caller->path : NULL,
+                  .caller_dirs = &s->request->dirs},
     };
 
-    if (root->to && !root->step)
+    if (root->to && !root->remap)
         add_verdict(cli, e, root->to->object, "found by the loader", NULL);
     vec_each(const struct verdict, verdict, &e->plan->verdicts)
         if (streq(verdict->name, e->name) && !(verdict->reason && is_judged(e, verdict->candidate)))
@@ -67,7 +67,7 @@ static void visit(void *context, const struct subject *subject)
     struct request request = *s->request;
 
     observe_subject(&e->findings, subject);
-    request.strictness = MEND_FAILURES;
+    request.strictness = FIX_FAILURES;
     if (!e->plan)
         e->plan = plan_make(s->machine, s->process, &request);
 }
@@ -80,15 +80,15 @@ static void conclude(struct cli *cli, struct explanation *e)
 
     if (counts[SEVERITY_BROKEN] || plan->outcome == OUTCOME_BROKEN)
         e->outcome = OUTCOME_BROKEN;
-    else if (counts[SEVERITY_RESCUED] || plan->steps.n)
+    else if (counts[SEVERITY_RESCUED] || plan->remaps.n)
         e->outcome = OUTCOME_RESCUED;
     if (plan->outcome == OUTCOME_FINE && plan->root->to)
         vec_push(arena, &e->messages,
                  text_format(arena, "%s loads by itself, from %s", e->name,
                              plan->root->to->object->path));
     if (plan->outcome == OUTCOME_RESCUED)
-        vec_each(const struct step, step, &plan->steps)
-            vec_push(arena, &e->messages, report_step(arena, step, step->asker));
+        vec_each(const struct remap, remap, &plan->remaps)
+            vec_push(arena, &e->messages, report_remap(arena, remap, remap->caller));
     vec_each(const struct finding, finding, &e->findings.list) {
         const char *text = finding->cause.text;
 
@@ -158,12 +158,12 @@ static int explain(struct cli *cli)
     const char *path = fs_absolute(cli->arena, e.name);
 
     /* A file is judged as `check` judges it; anything else as a call of dlopen. */
-    if (!cli->caller && strchr(e.name, '/') && machine_sound_object(cli->machine, path))
+    if (!cli->caller && strchr(e.name, '/') && machine_valid_object(cli->machine, path))
         vec_push(cli->arena, &files.named, path);
     else
         vec_push(cli->arena, &files.sonames, e.name);
     output_rule_errors(cli);
-    survey_run(cli, &files, visit, &e);
+    scan_run(cli, &files, visit, &e);
     findings_conclude(&e.findings);
     collect_verdicts(cli, &e);
     conclude(cli, &e);

@@ -80,9 +80,9 @@ static void choose_pth(struct fixer *f)
     if (*cli->arguments && !findings->interpreter)
         return;
     if (*cli->arguments)
-        context_set_python(cli, findings->interpreter);
+        interpreter_choose(cli, findings->interpreter);
 
-    struct process process = context_process(cli, context_python(cli));
+    struct process process = context_process(cli, interpreter_chosen(cli));
 
     f->enabled = pth_is_enabled(cli, &process);
     f->pth = f->enabled ? NULL : pth_path(cli);
@@ -265,7 +265,7 @@ static int empty_store(struct cli *cli, const char *store)
 
 static int fix(struct cli *cli)
 {
-    const char *store = cli->store ? context_resolved(cli, fs_absolute(cli->arena, cli->store))
+    const char *store = cli->store ? cli_real_path(cli, fs_absolute(cli->arena, cli->store))
                                    : text_copy(cli->arena, environment_store(cli->machine));
 
     if (!store || (cli->store && !*cli->store)) {

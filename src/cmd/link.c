@@ -107,7 +107,7 @@ static int remove_entries(struct linker *l, const struct vec *names)
     return 0;
 }
 
-/* Its own entries that would shadow a library which the loader now finds by itself. */
+/* The entries of earlier runs that would shadow a library which the loader now finds by itself. */
 static struct vec superseded(struct linker *l)
 {
     struct vec names = {0};
@@ -157,7 +157,7 @@ static int change(struct linker *l, const struct vec *pending, const struct vec 
 
 static int link_command(struct cli *cli)
 {
-    const char *dir = context_resolved(cli, fs_absolute(cli->arena, cli->arguments[0]));
+    const char *dir = cli_real_path(cli, fs_absolute(cli->arena, cli->arguments[0]));
     struct linker l = {.cli = cli, .links = {cli, dir}, .json = json_array()};
     char **paths = cli->arguments + 1;
     bool removing = cli->options & OPTION_REMOVE;

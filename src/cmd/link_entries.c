@@ -7,7 +7,7 @@ static void say(struct links *l, const char *text)
     output_error(l->cli, "%s", text_printable(l->cli->arena, text));
 }
 
-/* What is linked needs no shim, so those remedies are left out. */
+/* A directory of links replaces the shim, so advice to use the shim is left out. */
 static void advise(struct links *l, const struct vec *remedies, char **paths)
 {
     struct vec others = {0};
@@ -65,19 +65,19 @@ static void add_plan(struct links *l, const struct plan *plan)
     if (plan->outcome == OUTCOME_BROKEN)
         return;
     vec_each(const struct edge, edge, &plan->closure->edges)
-        if (edge->to && !edge->step && catalog_name(l->cli->machine, edge->name)->library &&
+        if (edge->to && !edge->remap && catalog_name(l->cli->machine, edge->name)->library &&
             is_found_by_all(l, plan, edge->name))
             vec_push(arena, &l->needless, text_copy(arena, edge->name));
-    vec_each(const struct step, step, &plan->steps) {
-        if (strchr(step->name, '/') || !streq(step->name, text_printable(arena, step->name))) {
-            say(l, text_format(arena, "%s is not a name that a directory can supply", step->name));
+    vec_each(const struct remap, remap, &plan->remaps) {
+        if (strchr(remap->name, '/') || !streq(remap->name, text_printable(arena, remap->name))) {
+            say(l, text_format(arena, "%s is not a name that a directory can supply", remap->name));
             l->incomplete = true;
             continue;
         }
-        add_entry(l, entry_for_step(l->cli, plan, step));
-        if (step->problem.found)
+        add_entry(l, entry_for_remap(l->cli, plan, remap));
+        if (remap->problem.found)
             say(l, text_format(arena, "note: the loader must search %s before it reaches %s",
-                               l->dir, step->problem.found->path));
+                               l->dir, remap->problem.found->path));
     }
 }
 
@@ -115,11 +115,10 @@ bool links_for_paths(struct links *l, char **paths)
     for (char **path = paths; *path; path++)
         if (!files_add(cli, &files, *path))
             return false;
-    survey_run(cli, &files, visit, &v);
+    scan_run(cli, &files, visit, &v);
     findings_conclude(&v.findings);
     vec_each(const struct pending, pending, &v.pending) {
-        /* A build that its package will not load may want another copy than the one that it will.
-         */
+        /* Skip unused alternatives: they may need another copy than the build that is used. */
         if (pending->unit->build.family && pending->unit->relevance == RELEVANCE_OPTIONAL)
             continue;
         vec_each(const struct entry, entry, &pending->links.entries)
@@ -148,53 +147,53 @@ bool links_for_paths(struct links *l, char **paths)
 /* The linker does not read LD_LIBRARY_PATH, and what it links may run without that. */
 static const struct plan *plan_without_variable(struct cli *cli, const char *name)
 {
-    struct process process = context_process(cli, context_python(cli));
+    struct process process = context_process(cli, interpreter_chosen(cli));
 
     process.passing_dirs = process.variable_dirs;
     process.variable_dirs = (struct vec){0};
 
     struct request request = context_open(cli, &process, name, NULL);
 
-    request.strictness = MEND_FAILURES;
+    request.strictness = FIX_FAILURES;
     request.driver_later = true;
     return plan_make(cli->machine, &process, &request);
 }
 
-/* And the soname too, where programs linked to it would not find it. */
+/* Adds the ".so" name, and also the soname if programs that link it would not find that. */
 static void add_link_name(struct links *l, const char *name)
 {
     struct cli *cli = l->cli;
     const struct plan *plan = plan_without_variable(cli, name);
-    const struct step *step = plan->outcome == OUTCOME_RESCUED ? plan->root->step : NULL;
+    const struct remap *remap = plan->outcome == OUTCOME_RESCUED ? plan->root->remap : NULL;
     const char *stub;
 
-    if (step && !step_needs_alias(step) && !object_name(cli->machine, step->target)->hashed) {
-        add_entry(l, entry_link(cli, name, step->target->path));
-        add_plan(l, plan_without_variable(cli, step->soname->full));
+    if (remap && !remap_needs_alias(remap) && !object_name(cli->machine, remap->target)->hashed) {
+        add_entry(l, entry_link(cli, name, remap->target->path));
+        add_plan(l, plan_without_variable(cli, remap->soname->full));
         /* Opened through the link, it does not find what lies beside its file. */
         vec_each(const struct edge, edge, &plan->root->to->edges)
             if (edge->part)
                 add_plan(l, plan_without_variable(cli, edge->name));
-    } else if (plan->would_load && !linker_finds(cli, name) && !plan->root->to->object->loaded &&
+    } else if (plan->would_load && !toolchain_finds(cli, name) && !plan->root->to->object->loaded &&
                !judge_copy(cli->machine, plan->situation->process, plan->root->to->object, SOME_GPU)
                     .text) {
         /* Only the loader's cache has it. */
         add_entry(l, entry_link(cli, name, plan->root->to->object->path));
-    } else if (!plan->root->to && streq(name, linker_driver_name(cli)) &&
-               (stub = linker_driver_stub(cli))) {
+    } else if (!plan->root->to && streq(name, toolchain_driver_name(cli)) &&
+               (stub = toolchain_driver_stub(cli))) {
         /* Neither ldconfig nor the loader looks into that subdirectory. */
         add_entry(l, entry_link(cli, path_join(cli->arena, "stubs", name), stub));
         say(l, text_format(cli->arena, "note: there is no driver, only its stub; link with -L%s",
                            text_quote(cli->arena, path_join(cli->arena, l->dir, "stubs"))));
     }
 
-    const struct refusal *refusal = plan->refusals.n ? plan->refusals.at[0] : NULL;
+    const struct load_error *error = plan->errors.n ? plan->errors.at[0] : NULL;
 
-    if (refusal && refusal->rule) {
+    if (error && error->rule) {
         struct vec remedies = {0};
 
-        say(l, report_refusal(plan, refusal));
-        advice_for_refusal(cli, &remedies, plan, refusal);
+        say(l, report_load_error(plan, error));
+        advice_for_error(cli, &remedies, plan, error);
         advise(l, &remedies, (char *[]){(char *)name, NULL});
         l->incomplete = true;
     }

@@ -3,7 +3,7 @@
 struct row {
     const struct copy *copy;
     const char *version, *flaw;
-    unsigned generation;
+    unsigned cuda_major;
     bool taken;         /* by glibc, for its soname */
     const char *target; /* if it is an alias, or NULL */
 };
@@ -13,7 +13,7 @@ static void add_aliases(struct cli *cli, const struct process *process,
                         const struct library *library, struct vec *rows)
 {
     struct machine *machine = cli->machine;
-    struct vec sonames = catalog_sonames(machine, library, ALL_GENERATIONS);
+    struct vec sonames = catalog_sonames(machine, library, ALL_CUDA_MAJORS);
 
     vec_add(cli->arena, &sonames, catalog_compose(machine, library->stem, "")->full);
     vec_each(const char, soname, &sonames) {
@@ -56,7 +56,7 @@ static struct vec find_rows(struct cli *cli, const struct process *process)
                      arena_make(cli->arena, struct row, copy,
                                 provenance_version(machine, copy->object),
                                 judge_candidate(machine, process, copy),
-                                provenance_generation(machine, copy->object),
+                                provenance_cuda_major(machine, copy->object),
                                 taken && taken->elf == copy->object->elf));
         }
     }
@@ -91,7 +91,7 @@ static void print_text(struct cli *cli, const char *driver, const struct vec *ro
             cli, COLOUR_GREEN, 2, row->taken ? "*" : "",
             text_format(cli->arena, "%-*s  %-*s  %-4s  %s%s%s%s%s", names, row->copy->name->soname,
                         versions, *row->version ? row->version : "-",
-                        row->generation ? text_format(cli->arena, "%u", row->generation) : "-",
+                        row->cuda_major ? text_format(cli->arena, "%u", row->cuda_major) : "-",
                         row->copy->object->path, row->target && !row->flaw ? ", an alias for " : "",
                         row->target && !row->flaw ? row->target : "", row->flaw ? ": " : "",
                         row->flaw ? row->flaw : ""));
@@ -108,7 +108,7 @@ static void print_json(struct cli *cli, const char *driver, const struct vec *ro
             json_pack("{s:o, s:o, s:o, s:o, s:s, s:b, s:o, s:o}", "soname",
                       output_string(cli, row->copy->name->soname), "version",
                       output_string(cli, row->version), "cuda",
-                      row->generation ? json_integer(row->generation) : json_null(), "path",
+                      row->cuda_major ? json_integer(row->cuda_major) : json_null(), "path",
                       output_string(cli, row->copy->object->path), "place",
                       places_tier_name(row->copy->tier), "taken", row->taken, "flaw",
                       output_string(cli, row->flaw), "alias_for", output_string(cli, row->target)));
@@ -118,7 +118,7 @@ static void print_json(struct cli *cli, const char *driver, const struct vec *ro
 
 static int list(struct cli *cli)
 {
-    struct process process = context_process(cli, context_python(cli));
+    struct process process = context_process(cli, interpreter_chosen(cli));
     struct vec rows = find_rows(cli, &process);
 
     output_rule_errors(cli);

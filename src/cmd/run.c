@@ -23,14 +23,14 @@ static const char *cached_link(struct cli *cli, const char *name, const char *ta
 static void make_driver_linkable(void *context)
 {
     struct cli *cli = context;
-    const char *name = linker_driver_name(cli);
+    const char *name = toolchain_driver_name(cli);
 
-    if (linker_finds(cli, name))
+    if (toolchain_finds(cli, name))
         return;
 
     const struct node *driver =
-        context_plan(cli, driver_soname(cli->machine), MEND_FAILURES)->root->to;
-    const char *library = driver ? driver->object->path : linker_driver_stub(cli);
+        context_plan(cli, driver_soname(cli->machine), FIX_FAILURES)->root->to;
+    const char *library = driver ? driver->object->path : toolchain_driver_stub(cli);
 
     if (library)
         supply_extend_variable(cli, "LIBRARY_PATH", cached_link(cli, name, library), false);
@@ -47,14 +47,14 @@ static void preload(struct cli *cli, const char *name, const char *path)
 /* Returns false, after saying why, if the command must not start. */
 static bool prepare(struct cli *cli, const char *path)
 {
-    const char *shim = context_shim(cli), *hook = context_library(cli, EXEC_LIBRARY);
+    const char *shim = self_shim(cli), *hook = self_library(cli, EXEC_LIBRARY);
 
     if (!shim)
         return false;
     output_rule_errors(cli);
     supply_withdraw(cli);
     if (setenv(REQUEST_ENFORCE_VARIABLE, "yes", false) != 0 ||
-        setenv(EXEC_COMMAND_VARIABLE, context_self(cli), true) != 0)
+        setenv(EXEC_COMMAND_VARIABLE, self_path(cli), true) != 0)
         arena_fail(cli->arena, errno, NULL);
     /* Most commands link nothing, and must not fail for want of a place to write. */
     arena_run(cli->arena, make_driver_linkable, cli);
@@ -71,7 +71,7 @@ static bool is_disabled(struct cli *cli)
     return config_flag(&machine_config(cli->machine)->settings, KEY_DISABLE);
 }
 
-/* Past the C library, whose exec an outer `run` is watching. */
+/* Bypasses the C library's exec, which an outer `run` would plan a second time. */
 static void start(const char *path, char **argv)
 {
     syscall(SYS_execve, path, argv, environ);
@@ -87,7 +87,7 @@ static int not_started(struct cli *cli, const char *command)
 
 static int run(struct cli *cli)
 {
-    const char *command = cli->arguments[0], *path = context_which(cli, command);
+    const char *command = cli->arguments[0], *path = cli_which(cli, command);
 
     if (!is_disabled(cli) && !prepare(cli, path))
         return EXIT_BROKEN;

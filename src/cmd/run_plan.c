@@ -60,14 +60,13 @@ void supply_withdraw(struct cli *cli)
     set_variable(cli, EXEC_SUPPLIED_VARIABLE, NULL);
 }
 
-/* Whether an RPATH, which comes before LD_LIBRARY_PATH, leads to the copy that the step replaces.
- */
-static bool loses_to_rpath(struct cli *cli, const struct plan *plan, const struct step *step)
+/* Whether an RPATH, which beats LD_LIBRARY_PATH, leads to the copy that the remap replaces. */
+static bool loses_to_rpath(struct cli *cli, const struct plan *plan, const struct remap *remap)
 {
-    const struct object *found = step->problem.found;
+    const struct object *found = remap->problem.found;
 
     vec_each(const struct edge, edge, &plan->closure->edges)
-        if (edge->step == step && found && edge->from && !edge->from->object->elf->runpath &&
+        if (edge->remap == remap && found && edge->from && !edge->from->object->elf->runpath &&
             vec_has(&edge->from->inherited, path_dir(cli->arena, found->path)))
             return true;
     return false;
@@ -87,11 +86,11 @@ static void expose(struct cli *cli, const struct plan *plan)
     const char *own = text_format(arena, "for%s", path_dir(arena, plan->root->name));
     struct vec entries = {0}, preloads = {0};
 
-    vec_each(const struct step, step, &plan->steps) {
-        struct entry *entry = entry_for_step(cli, plan, step);
-        const char *name = step->name;
+    vec_each(const struct remap, remap, &plan->remaps) {
+        struct entry *entry = entry_for_remap(cli, plan, remap);
+        const char *name = remap->name;
 
-        if (strchr(name, '/') || loses_to_rpath(cli, plan, step)) {
+        if (strchr(name, '/') || loses_to_rpath(cli, plan, remap)) {
             name = text_format(arena, PRELOAD_PREFIX "%016llx.so",
                                (unsigned long long)entry_hash(entry));
 
@@ -119,7 +118,7 @@ bool supply_for(struct cli *cli, const char *path)
 {
     const char *started = script_executable(cli->arena, path, &(struct elf){0}, &(struct stat){0});
     const struct object *executable =
-        started ? machine_sound_object(cli->machine, fs_absolute(cli->arena, started)) : NULL;
+        started ? machine_valid_object(cli->machine, fs_absolute(cli->arena, started)) : NULL;
 
     if (!executable)
         return true;
@@ -131,17 +130,17 @@ bool supply_for(struct cli *cli, const char *path)
     process.fully_known = true;
     request.lazy = !executable->elf->binds_now;
     request.strictness =
-        keys_means_yes(getenv(REQUEST_ENFORCE_VARIABLE)) ? MEND_WRONG_COPIES : MEND_FAILURES;
+        keys_means_yes(getenv(REQUEST_ENFORCE_VARIABLE)) ? FIX_WRONG_COPIES : FIX_FAILURES;
 
     const struct plan *plan = plan_make(cli->machine, &process, &request);
-    struct vec lines = report_steps(plan);
+    struct vec lines = report_remaps(plan);
     bool allowed = true;
 
-    if ((plan->outcome == OUTCOME_FINE && !plan->cautions.n) ||
+    if ((plan->outcome == OUTCOME_FINE && !plan->warnings.n) ||
         closure_is_unsure(plan->situation, plan->closure))
         return true;
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        allowed &= refusal->problem.kind != PROBLEM_TOO_OLD;
+    vec_each(const struct load_error, error, &plan->errors)
+        allowed &= error->problem.kind != PROBLEM_TOO_OLD;
     report_log_trouble(plan, allowed ? &log : &(struct log){LOG_LEVEL_INFO, NULL});
     if (plan->outcome != OUTCOME_RESCUED)
         return allowed;

@@ -1,10 +1,8 @@
-/* TITLE */
+/* The user's settings and rules: rule files, then the environment. cudashim.d(5) describes them. */
 #pragma once
 
 #include "base/fs.h"
 #include "base/log.h"
-
-/* The user's settings and rules: rule files, then the environment. cudashim.d(5) describes them. */
 
 enum {
     CONFIG_MAX_FILE_SIZE = 1 << 20,
@@ -85,7 +83,7 @@ const struct section *config_match(struct arena *arena, const struct config *con
                                    const char *name, const struct vec *programs,
                                    const struct vec *callers);
 
-/* -- syntax.c: INI text as people write it. */
+/* syntax.c: INI text as people write it. */
 
 /* A section header (`key` NULL), a key, or a line that is neither (`error` set, `key` ""). */
 struct syntax_entry {
@@ -105,7 +103,7 @@ struct vec syntax_read(struct arena *arena, const char *text, size_t size);
 const char *syntax_items(struct arena *arena, const char *value, const char *separators,
                          struct vec *items);
 
-/* -- keys.c: The keys of a rule file, and what each accepts. */
+/* keys.c: The keys of a rule file, and what each accepts. */
 
 /* Returns KEY_COUNT for an unknown name. */
 enum config_key keys_find(const char *name);

@@ -9,7 +9,6 @@ enum kind {
     LEVEL,
     DESTINATION,
     VERSION,
-    /* Lists. */
     DIRECTORIES,
     LIBRARIES,
     SYMBOLS,
@@ -44,9 +43,14 @@ enum config_key keys_find(const char *name)
     return key;
 }
 
+static bool is_list(enum kind kind)
+{
+    return kind == DIRECTORIES || kind == LIBRARIES || kind == SYMBOLS || kind == PATTERNS;
+}
+
 bool keys_is_list(enum config_key key)
 {
-    return keys[key].kind >= DIRECTORIES;
+    return is_list(keys[key].kind);
 }
 
 const char *keys_cautious_value(enum config_key key)
@@ -92,7 +96,9 @@ static const char *check(struct arena *arena, enum kind kind, const char *item,
     switch (kind) {
     case FLAG:
         *expected = "yes or no";
-        return keys_means_yes(item) ? "yes" : among(item, "no false off 0 ") ? "no" : NULL;
+        if (keys_means_yes(item))
+            return "yes";
+        return among(item, "no false off 0 ") ? "no" : NULL;
     case LEVEL:
         *expected = "off, info or debug";
         return among(item, "off info debug ") ? text_lower(arena, item) : NULL;
@@ -119,6 +125,13 @@ static const char *check(struct arena *arena, enum kind kind, const char *item,
     return NULL;
 }
 
+static const char *separators_for(enum kind kind)
+{
+    if (kind == DESTINATION)
+        return "";
+    return kind == DIRECTORIES ? ",:" : ",";
+}
+
 /* People also quote a list as a whole. It is one if each of its pieces is valid by itself. */
 static bool read_quoted_list(struct arena *arena, enum kind kind, const char *item,
                              struct vec *items)
@@ -126,8 +139,7 @@ static bool read_quoted_list(struct arena *arena, enum kind kind, const char *it
     struct vec pieces = {0}, kept = {0};
     const char *expected;
 
-    if (kind < DIRECTORIES ||
-        syntax_items(arena, item, kind == DIRECTORIES ? ",:" : ",", &pieces) || pieces.n < 2)
+    if (!is_list(kind) || syntax_items(arena, item, separators_for(kind), &pieces) || pieces.n < 2)
         return false;
     vec_each(const char, piece, &pieces) {
         vec_push(arena, &kept, check(arena, kind, piece, &expected));
@@ -141,9 +153,8 @@ static bool read_quoted_list(struct arena *arena, enum kind kind, const char *it
 const char *keys_read(struct arena *arena, enum config_key key, const char *text, struct vec *items)
 {
     enum kind kind = keys[key].kind;
-    const char *separators = kind == DIRECTORIES ? ",:" : kind == DESTINATION ? "" : ",";
     struct vec given = {0};
-    const char *error = syntax_items(arena, text, separators, &given);
+    const char *error = syntax_items(arena, text, separators_for(kind), &given);
 
     if (error)
         return text_format(arena, "%s: %s", keys[key].name, error);
@@ -181,7 +192,9 @@ const char *config_text(const struct section *section, enum config_key key)
 {
     const struct vec *items = config_list(section, key);
 
-    return items->n ? items->at[0] : *keys[key].preset ? keys[key].preset : NULL;
+    if (items->n)
+        return items->at[0];
+    return *keys[key].preset ? keys[key].preset : NULL;
 }
 
 bool config_flag(const struct section *section, enum config_key key)
@@ -195,11 +208,11 @@ struct log config_log(const struct config *config)
 {
     const char *level = config_text(&config->settings, KEY_LOG_LEVEL);
     const char *to = config_text(&config->settings, KEY_LOG_TO);
+    struct log log = {LOG_LEVEL_INFO, streq(to, "stderr") ? NULL : to};
 
-    return (struct log){
-        .level = streq(level, "off")     ? LOG_LEVEL_OFF
-                 : streq(level, "debug") ? LOG_LEVEL_DEBUG
-                                         : LOG_LEVEL_INFO,
-        .destination = streq(to, "stderr") ? NULL : to,
-    };
+    if (streq(level, "off"))
+        log.level = LOG_LEVEL_OFF;
+    else if (streq(level, "debug"))
+        log.level = LOG_LEVEL_DEBUG;
+    return log;
 }

@@ -41,7 +41,7 @@ static void report(struct parser *p, unsigned line, const char *error)
         say(p, line, error, line ? "line ignored" : "variable ignored");
 }
 
-/* Who writes such a key means to forbid something, and a slip must not allow it. */
+/* This key forbids something, so a mistyped value is taken as the one that forbids. */
 static void take_cautiously(struct parser *p, struct section *section, unsigned line,
                             enum config_key key, const char *error)
 {

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-struct reader {
+struct line_source {
     struct arena *arena;
     const char *next, *end;
     const char *line; /* trimmed */
@@ -19,7 +19,7 @@ struct reader {
     struct vec entries;
 };
 
-static struct syntax_entry *add(struct reader *r, const char *key, const char *value)
+static struct syntax_entry *add(struct line_source *r, const char *key, const char *value)
 {
     struct syntax_entry *entry = arena_new(r->arena, struct syntax_entry);
 
@@ -55,7 +55,7 @@ static const char *without_comment(struct arena *arena, const char *text)
     return text_trim(arena, text, (size_t)(at - text));
 }
 
-static void add_section(struct reader *r)
+static void add_section(struct line_source *r)
 {
     const char *line = without_comment(r->arena, r->line), *close = strrchr(line, ']');
     struct syntax_entry *entry = add(r, NULL, line);
@@ -69,7 +69,7 @@ static void add_section(struct reader *r)
 }
 
 /* A line without a key continues the value above, if it is indented or that ends in a comma. */
-static void add_stray(struct reader *r)
+static void add_stray(struct line_source *r)
 {
     struct syntax_entry *last = r->entries.n ? r->entries.at[r->entries.n - 1] : NULL;
 
@@ -80,7 +80,7 @@ static void add_stray(struct reader *r)
         add(r, "", r->line)->error = "expected [name] or key = value";
 }
 
-static void take_line(struct reader *r)
+static void take_line(struct line_source *r)
 {
     const char *begin = r->next, *stop = begin;
 
@@ -96,7 +96,7 @@ static void take_line(struct reader *r)
 
 static char *on_read(char *buffer, int size, void *context)
 {
-    struct reader *r = context;
+    struct line_source *r = context;
 
     if (r->pending)
         add_stray(r);
@@ -117,7 +117,7 @@ static char *on_read(char *buffer, int size, void *context)
 
 static int on_key(void *context, const char *section, const char *name, const char *value)
 {
-    struct reader *r = context;
+    struct line_source *r = context;
     char *key = text_lower(r->arena, text_trim(r->arena, name, strlen(name)));
     const char *separator = strpbrk(r->line, "=:");
 
@@ -134,7 +134,7 @@ static int on_key(void *context, const char *section, const char *name, const ch
 
 struct vec syntax_read(struct arena *arena, const char *text, size_t size)
 {
-    struct reader r = {.arena = arena, .next = text, .end = text + size};
+    struct line_source r = {.arena = arena, .next = text, .end = text + size};
 
     ini_parse_stream(on_read, &r, on_key, &r);
     return r.entries;

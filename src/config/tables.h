@@ -35,7 +35,7 @@ struct library {
 
 struct release {
     char version[12]; /* a pattern for what follows ".so." in the soname */
-    uint16_t library, generation;
+    uint16_t library, cuda_major;
     table_offset pip, conda; /* 0 if this architecture has no such package */
 };
 
@@ -57,21 +57,21 @@ struct abi_filter_row {
     unsigned pair, argument, value, status;
 };
 
-struct host {
+struct framework {
     char name[16];
     table_offset first, libraries, links, exports;
 };
 
-/* Functions of a host's that return one kind of thing: a struct, or a handle of one library. */
+/* A framework's functions that return one kind of thing: a struct, or one library's handle. */
 struct getter {
     table_offset thing, functions;
-    unsigned host;
+    unsigned framework;
     bool is_struct;
 };
 
-struct generation_needs {
+struct cuda_requirements {
     table_offset driver, oldest, layouts;
-    unsigned generation, device;
+    unsigned cuda_major, device;
 };
 
 struct traits {
@@ -83,12 +83,12 @@ extern const struct library table_libraries[];
 extern const struct release table_releases[];
 extern const struct abi_row table_pairs[];
 extern const struct abi_filter_row table_filters[];
-extern const struct host table_hosts[];
+extern const struct framework table_frameworks[];
 extern const struct getter table_getters[];
-extern const struct generation_needs table_generations[];
+extern const struct cuda_requirements table_cuda_majors[];
 extern const struct traits table_traits[];
 extern const size_t table_libraries_count, table_releases_count, table_pairs_count,
-    table_filters_count, table_hosts_count, table_getters_count, table_generations_count,
+    table_filters_count, table_frameworks_count, table_getters_count, table_cuda_majors_count,
     table_traits_count, catalog_driver_index, catalog_runtime_index;
 
 /* The pairs of characters with which the catalog's functions begin, one after another. */

@@ -75,7 +75,7 @@ static bool has_any(const struct map *functions, table_offset listed)
 
 static bool are_adjacent(struct machine *machine, const struct abi_boundary *names)
 {
-    struct vec sonames = catalog_sonames(machine, names->older->library, ALL_GENERATIONS);
+    struct vec sonames = catalog_sonames(machine, names->older->library, ALL_CUDA_MAJORS);
 
     for (size_t i = 1; i < sonames.n; i++)
         if (streq(sonames.at[i - 1], names->older->full))

@@ -152,15 +152,15 @@ struct vec catalog_releases_or_all(struct machine *machine, const struct libname
     return releases;
 }
 
-unsigned catalog_generation(struct machine *machine, const struct libname *name)
+unsigned catalog_cuda_major(struct machine *machine, const struct libname *name)
 {
     struct vec releases = catalog_releases(machine, name);
 
-    return releases.n == 1 ? ((const struct release *)releases.at[0])->generation : 0;
+    return releases.n == 1 ? ((const struct release *)releases.at[0])->cuda_major : 0;
 }
 
 struct vec catalog_sonames(struct machine *machine, const struct library *library,
-                           uint64_t generations)
+                           uint64_t cuda_majors)
 {
     struct vec sonames = {0};
 
@@ -168,20 +168,20 @@ struct vec catalog_sonames(struct machine *machine, const struct library *librar
         const struct libname *name = catalog_compose(machine, library->stem, release->version);
 
         /* A pattern, such as 12.*, is no soname. */
-        if (name->library && (generations & generation_bit(release->generation)))
+        if (name->library && (cuda_majors & cuda_major_bit(release->cuda_major)))
             vec_add(machine->arena, &sonames, name->full);
     }
     return sonames;
 }
 
-uint64_t catalog_generations(struct machine *machine, const struct libname *name)
+uint64_t catalog_cuda_majors(struct machine *machine, const struct libname *name)
 {
     struct vec releases = catalog_releases(machine, name);
-    uint64_t generations = 0;
+    uint64_t cuda_majors = 0;
 
     vec_each(const struct release, release, &releases)
-        generations |= release->generation ? generation_bit(release->generation) : 0;
-    return generations;
+        cuda_majors |= release->cuda_major ? cuda_major_bit(release->cuda_major) : 0;
+    return cuda_majors;
 }
 
 bool catalog_is_future(const struct libname *name)

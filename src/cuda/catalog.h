@@ -1,20 +1,23 @@
-/* TITLE */
+/* What conf/ says of CUDA's libraries, whatever is installed on this machine. */
 #pragma once
 
 #include "loader/machine.h"
 
-/* -- catalog.c: The libraries of conf/catalog.ini, which explains the fields, and the names that they go by. */
+/*
+ * catalog.c: The libraries of conf/catalog.ini, which explains the fields, and the names that they
+ * go by.
+ */
 
-/* A set of CUDA generations has this bit for each. Bit 0 is for releases that have none. */
-static inline uint64_t generation_bit(unsigned generation)
+/* A set of CUDA majors has this bit for each. Bit 0 is for releases that have none. */
+static inline uint64_t cuda_major_bit(unsigned cuda_major)
 {
-    return generation < 64 ? 1ULL << generation : 0;
+    return cuda_major < 64 ? 1ULL << cuda_major : 0;
 }
 
-#define ALL_GENERATIONS UINT64_MAX
+#define ALL_CUDA_MAJORS UINT64_MAX
 
 /* The one member of such a set, or 0. */
-static inline unsigned generation_only(uint64_t set)
+static inline unsigned cuda_major_only(uint64_t set)
 {
     return set && !(set & (set - 1)) ? (unsigned)__builtin_ctzll(set) : 0;
 }
@@ -71,21 +74,21 @@ bool catalog_is_link_name(const struct libname *name);
 /* Whether they are different libraries of one family. A hashed `b` is private to its wheel. */
 bool catalog_related(const struct libname *a, const struct libname *b);
 
-/* The releases that have this soname: one per generation. */
+/* The releases that have this soname: one per CUDA major. */
 struct vec catalog_releases(struct machine *machine, const struct libname *name);
 
 /* The same, but for a ".so" link's name all of the library's. */
 struct vec catalog_releases_or_all(struct machine *machine, const struct libname *name);
 
-/* The generation that this soname implies, or 0. */
-unsigned catalog_generation(struct machine *machine, const struct libname *name);
+/* The CUDA major that this soname implies, or 0. */
+unsigned catalog_cuda_major(struct machine *machine, const struct libname *name);
 
-/* The set of generations that have this soname. */
-uint64_t catalog_generations(struct machine *machine, const struct libname *name);
+/* The set of CUDA majors that have this soname. */
+uint64_t catalog_cuda_majors(struct machine *machine, const struct libname *name);
 
-/* The library's sonames in a set of generations, oldest first. */
+/* The library's sonames in a set of CUDA majors, oldest first. */
 struct vec catalog_sonames(struct machine *machine, const struct library *library,
-                           uint64_t generations);
+                           uint64_t cuda_majors);
 
 /* Whether `name` is a known library's, with a major above those of all its releases. */
 bool catalog_is_future(const struct libname *name);
@@ -104,7 +107,7 @@ const struct traits *catalog_traits(const char *package);
 
 #define package_traits(package) catalog_traits((package) ? (package)->name : NULL)
 
-/* -- abi.c: What conf/abi.ini knows about putting one soname in the place of another. */
+/* abi.c: What conf/abi.ini knows about putting one soname in the place of another. */
 
 struct abi_pair {
     enum abi_policy policy;
@@ -121,7 +124,7 @@ struct abi_pair {
 const struct abi_pair *abi_find(struct machine *machine, const struct libname *requested,
                                 const struct libname *substitute);
 
-/* The step from one soname of a library to the next, and the side of it that a caller is on. */
+/* The change from one soname of a library to the next, and the side of it that a caller is on. */
 struct abi_boundary {
     const struct libname *older, *newer;
     bool before;

@@ -13,7 +13,7 @@ bool copies_wanted(struct machine *machine, const struct query *query, struct ob
             streq(path_base(object->path), query->name->full));
 }
 
-/* A file's name need not continue its soname (libcudart.so.11.8.89), but may rule it out. */
+/* Whether the file's name leaves it possible. libcudart.so.11.8.89 has the soname .so.11.0. */
 static bool worth_opening(struct copies *c, const char *file)
 {
     const struct libname *wanted = c->query.name;
@@ -98,16 +98,16 @@ static bool is_selected(const struct copy *copy)
     return root && path_below(copy->object->path, root);
 }
 
-static bool better(struct copies *c, unsigned generation, const struct copy *a,
+static bool better(struct copies *c, unsigned cuda_major, const struct copy *a,
                    const struct copy *b)
 {
     struct machine *machine = c->machine;
     int majors = version_compare(a->name->version, b->name->version);
 
-    if (generation) {
-        bool fits = provenance_generation(machine, a->object) == generation;
+    if (cuda_major) {
+        bool fits = provenance_cuda_major(machine, a->object) == cuda_major;
 
-        if (fits != (provenance_generation(machine, b->object) == generation))
+        if (fits != (provenance_cuda_major(machine, b->object) == cuda_major))
             return fits;
     }
     if (!streq(a->name->soname, b->name->soname))
@@ -119,7 +119,7 @@ static bool better(struct copies *c, unsigned generation, const struct copy *a,
 }
 
 /* By insertion, which keeps equals in the order of their places. */
-void copies_prefer(struct copies *copies, unsigned generation)
+void copies_prefer(struct copies *copies, unsigned cuda_major)
 {
     void **at = copies->ready.at;
 
@@ -127,7 +127,7 @@ void copies_prefer(struct copies *copies, unsigned generation)
         void *copy = at[i];
         size_t j = i;
 
-        for (; j > 0 && better(copies, generation, copy, at[j - 1]); j--)
+        for (; j > 0 && better(copies, cuda_major, copy, at[j - 1]); j--)
             at[j] = at[j - 1];
         at[j] = copy;
     }
@@ -157,7 +157,7 @@ static bool advance(struct copies *c)
     return true;
 }
 
-/* Settles `exposed`, which takes a walk to the root, only for a copy whose turn has come. */
+/* Decides `exposed`. That stats every directory up to the root, so it is done only when needed. */
 static void check_exposure(struct copies *c, struct copy *copy)
 {
     struct arena *arena = c->machine->arena;

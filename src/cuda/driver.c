@@ -13,7 +13,7 @@ struct gpu {
 
 const char *driver_soname(struct machine *machine)
 {
-    return catalog_sonames(machine, catalog_driver(), ALL_GENERATIONS).at[0];
+    return catalog_sonames(machine, catalog_driver(), ALL_CUDA_MAJORS).at[0];
 }
 
 static const char *version_in(struct arena *arena, const char *path)
@@ -116,40 +116,40 @@ const char *driver_version(struct machine *machine, const struct process *proces
                : kernel;
 }
 
-/* The section for a generation, or the last one before it; NULL if there is none. */
-static const struct generation_needs *needs_of(unsigned generation)
+/* The section for a CUDA major, or the last one before it; NULL if there is none. */
+static const struct cuda_requirements *needs_of(unsigned cuda_major)
 {
-    const struct generation_needs *needs = NULL;
+    const struct cuda_requirements *needs = NULL;
 
-    table_each(row, table_generations)
-        if (row->generation <= generation)
+    table_each(row, table_cuda_majors)
+        if (row->cuda_major <= cuda_major)
             needs = row;
     return needs;
 }
 
-static bool gpus_too_old(struct machine *machine, const struct generation_needs *needs,
+static bool gpus_too_old(struct machine *machine, const struct cuda_requirements *needs,
                          enum gpu_demand demand)
 {
     return needs->device && driver_gpus_below(machine, needs->device, demand);
 }
 
-const char *driver_needed(struct machine *machine, unsigned generation)
+const char *driver_needed(struct machine *machine, unsigned cuda_major)
 {
-    const struct generation_needs *needs = needs_of(generation);
+    const struct cuda_requirements *needs = needs_of(cuda_major);
 
     return !needs || gpus_too_old(machine, needs, SOME_GPU) ? NULL : table_text(needs->driver);
 }
 
 const char *driver_objection(struct machine *machine, const struct process *process,
-                             unsigned generation, enum gpu_demand demand)
+                             unsigned cuda_major, enum gpu_demand demand)
 {
     struct arena *arena = machine->arena;
-    const struct generation_needs *needs = needs_of(generation);
+    const struct cuda_requirements *needs = needs_of(cuda_major);
 
-    if (!needs || (machine->runnable & generation_bit(generation)))
+    if (!needs || (machine->runnable & cuda_major_bit(cuda_major)))
         return NULL;
     if (gpus_too_old(machine, needs, demand))
-        return text_format(arena, "CUDA %u needs a GPU of the %s generation or newer", generation,
+        return text_format(arena, "CUDA %u needs a GPU of the %s generation or newer", cuda_major,
                            table_text(needs->oldest));
 
     const char *minimum = table_text(needs->driver), *version = driver_kernel(machine);
@@ -158,10 +158,10 @@ const char *driver_objection(struct machine *machine, const struct process *proc
         version = driver_version(machine, process);
     /* A branch alone, as a user may name it, stands for all its releases. */
     if (version && version_compare(version, minimum) < 0 && !version_extends(minimum, version))
-        return text_format(arena, "CUDA %u needs driver %s or newer, and this is %s", generation,
+        return text_format(arena, "CUDA %u needs driver %s or newer, and this is %s", cuda_major,
                            minimum, version);
     if (!gpus_too_old(machine, needs, EVERY_GPU))
-        machine->runnable |= generation_bit(generation);
+        machine->runnable |= cuda_major_bit(cuda_major);
     return NULL;
 }
 

@@ -1,11 +1,14 @@
-/* TITLE */
+/* What this machine has of CUDA: the driver, the copies of each library, and their faults. */
 #pragma once
 
 #include "cuda/catalog.h"
 #include "loader/loader.h"
 #include "python/python.h"
 
-/* -- provenance.c: What can be told of the release and the installation that a library or a package comes from. */
+/*
+ * provenance.c: What can be told of the release and the installation that a library or a package
+ * comes from.
+ */
 
 /* Its full version, from its file's name or its wheel's or conda's metadata; "" if unknown. */
 const char *provenance_version(struct machine *machine, struct object *object);
@@ -14,27 +17,27 @@ const char *provenance_version(struct machine *machine, struct object *object);
 bool provenance_is_driver_version(const char *version);
 
 /*
- * The CUDA generation that one of NVIDIA's libraries was built for, or 0. For a major that the
+ * The CUDA major that one of NVIDIA's libraries was built for, or 0. For a major that the
  * catalog does not know yet, it is that of the newest known one.
  */
-unsigned provenance_generation(struct machine *machine, struct object *object);
+unsigned provenance_cuda_major(struct machine *machine, struct object *object);
 
-/* The set of generations on which a list of sonames agree; 0 if they show none, or disagree. */
+/* The set of CUDA majors on which a list of sonames agree; 0 if they show none, or disagree. */
 uint64_t provenance_of_sonames(struct machine *machine, const struct vec *sonames);
 
-/* The generation that a package's name, version or requirements show, or 0. */
+/* The CUDA major that a package's name, version or requirements show, or 0. */
 unsigned provenance_of_package(struct machine *machine, struct package *package);
 
-/* The generation in a name such as "nvidia-nccl-cu12" or "cuda129_h1a2b", or 0. */
+/* The CUDA major in a name such as "nvidia-nccl-cu12" or "cuda129_h1a2b", or 0. */
 unsigned provenance_of_name(const char *name);
 
-/* The generation that any file was built for, by what it links or else by its package; or 0. */
+/* The CUDA major that any file was built for, by what it links or else by its package; or 0. */
 unsigned provenance_built_for(struct machine *machine, struct object *object);
 
 /* Whether two libraries lie in one directory, in one set of NVIDIA's wheels, or are one release. */
 bool provenance_shared(struct machine *machine, struct object *a, struct object *b);
 
-/* -- mentions.c: What an object's strings show of the CUDA libraries that it opens by name. */
+/* mentions.c: What an object's strings show of the CUDA libraries that it opens by name. */
 
 struct mentions {
     struct vec names;     /* sonames and ".so" names of the catalog's libraries */
@@ -56,7 +59,7 @@ size_t mentions_count(const struct mentions *mentions, const struct library *lib
 /* Whether the constant data of a file holds `text`, which is shorter than 128 bytes. */
 bool mentions_text(struct machine *machine, const struct object *file, const char *text);
 
-/* -- places.c: Where to look for a library, nearest first. */
+/* places.c: Where to look for a library, nearest first. */
 
 enum tier {
     TIER_GIVEN, /* the query's own directories */
@@ -92,8 +95,8 @@ struct query {
     bool lowest_major;      /* among equals; otherwise the newest wins */
     unsigned skipped_tiers; /* a set */
     struct vec given;       /* directories to try before all others */
-    const char *asker;      /* the path of the file that wants it; NULL if that tells nothing */
-    const struct vec *asker_dirs; /* what glibc searches for it before the cache; may be NULL */
+    const char *caller;     /* the path of the file that wants it; NULL if that tells nothing */
+    const struct vec *caller_dirs; /* what glibc searches for it before the cache; may be NULL */
 };
 
 struct place {
@@ -120,7 +123,10 @@ struct vec places_of_selected_toolkit(struct machine *machine);
 /* What to call a tier, for people. */
 const char *places_tier_name(enum tier tier);
 
-/* -- copies.c: The copies of a library on this machine, best first, each found only when it is asked for. */
+/*
+ * copies.c: The copies of a library on this machine, best first, each found only when it is asked
+ * for.
+ */
 
 struct copy {
     struct object *object;
@@ -148,13 +154,16 @@ const struct copy *copies_next(struct copies *copies);
 /* Whether the next copy is the first of several that are equally near. */
 bool copies_at_choice(struct copies *copies);
 
-/* Puts first, among those, the copies of a CUDA generation. */
-void copies_prefer(struct copies *copies, unsigned generation);
+/* Puts first, among those, the copies of a CUDA major. */
+void copies_prefer(struct copies *copies, unsigned cuda_major);
 
 /* Whether `object` is a copy of what `query` asks for. */
 bool copies_wanted(struct machine *machine, const struct query *query, struct object *object);
 
-/* -- driver.c: What files tell of the driver and the GPUs. CUDA is never initialised, and unknown passes. */
+/*
+ * driver.c: What files tell of the driver and the GPUs. CUDA is never initialised, and unknown
+ * passes.
+ */
 
 /* Which GPUs must be able to run a library. */
 enum gpu_demand {
@@ -171,16 +180,15 @@ const char *driver_kernel(struct machine *machine);
 /* Whether the kernel module shows, or the loader finds the driver's library, as under WSL. */
 bool driver_is_present(struct machine *machine, const struct process *process);
 
-/* The version that programs get: a usable newer library's on the loader's path, else the kernel's.
- */
+/* The version that programs get: a usable compat driver's, or else the kernel module's. */
 const char *driver_version(struct machine *machine, const struct process *process);
 
-/* Why this machine cannot run a CUDA generation, or NULL. */
+/* Why this machine cannot run a CUDA major, or NULL. */
 const char *driver_objection(struct machine *machine, const struct process *process,
-                             unsigned generation, enum gpu_demand demand);
+                             unsigned cuda_major, enum gpu_demand demand);
 
 /* The driver version that would remove that objection; NULL if the GPUs are too old for any. */
-const char *driver_needed(struct machine *machine, unsigned generation);
+const char *driver_needed(struct machine *machine, unsigned cuda_major);
 
 /* Whether there are GPUs with a PCI device ID below `id`: all of them, or for EVERY_GPU any. */
 bool driver_gpus_below(struct machine *machine, unsigned long id, enum gpu_demand demand);
@@ -188,7 +196,7 @@ bool driver_gpus_below(struct machine *machine, unsigned long id, enum gpu_deman
 /* Why a library of the driver's cannot work on this machine, or NULL. */
 const char *driver_mismatch(struct machine *machine, struct object *object);
 
-/* -- judge.c: The one judge of a copy of a library: the shim and every subcommand ask it. */
+/* judge.c: The one judge of a copy of a library: the shim and every subcommand ask it. */
 
 enum flaw_kind {
     FLAW_NONE,

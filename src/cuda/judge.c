@@ -43,13 +43,13 @@ static const char *too_new(struct machine *machine, const struct process *proces
                            struct object *object, enum gpu_demand demand)
 {
     const struct libname *name = object_name(machine, object);
-    uint64_t generations = catalog_generations(machine, name);
-    unsigned newest = generations ? 63 - (unsigned)__builtin_clzll(generations) : 0;
+    uint64_t cuda_majors = catalog_cuda_majors(machine, name);
+    unsigned newest = cuda_majors ? 63 - (unsigned)__builtin_clzll(cuda_majors) : 0;
 
-    /* Which of several it is can be slow to find out, and matters only on an old machine. */
+    /* Finding the copy's CUDA major can be slow, so skip that if the newest one would run. */
     if (!catalog_is_future(name) && !driver_objection(machine, process, newest, demand))
         return NULL;
-    return driver_objection(machine, process, provenance_generation(machine, object), demand);
+    return driver_objection(machine, process, provenance_cuda_major(machine, object), demand);
 }
 
 const char *judge_ceiling(struct machine *machine, const struct library *library,
@@ -110,12 +110,12 @@ const char *judge_candidate(struct machine *machine, const struct process *proce
 const struct copy *judge_next_newer(struct copies *copies, struct object *than)
 {
     struct machine *machine = copies->machine;
-    unsigned generation = provenance_generation(machine, than);
+    unsigned cuda_major = provenance_cuda_major(machine, than);
 
     for (const struct copy *copy; (copy = copies_next(copies));) {
-        unsigned own = provenance_generation(machine, copy->object);
+        unsigned own = provenance_cuda_major(machine, copy->object);
 
-        if ((!own || !generation || own == generation) &&
+        if ((!own || !cuda_major || own == cuda_major) &&
             version_compare(provenance_version(machine, copy->object),
                             provenance_version(machine, than)) > 0 &&
             !judge_candidate(machine, copies->process, copy))

@@ -78,8 +78,7 @@ static void try_function(const struct scanner *s, const char *at)
         vec_push(arena, &s->mentions->words, *slot = text_copy(arena, at));
 }
 
-/* One byte that stands for two, so that one comparison tests both. A false match costs only time.
- */
+/* One byte for two, so that one comparison tests both. A false match costs only time. */
 static block key_of(block first, block second)
 {
     return first + second + second;
@@ -104,8 +103,8 @@ static void scan(void *context, const char *window, size_t size)
         block before = *(const block *)(at - 1), here = *(const block *)at;
         block next = *(const block *)(at + 1), after = *(const block *)(at + 2);
         block library = (block)((here == 'l') & (next == 'i') & (after == 'b'));
-        block word = (block)((before == 0) & is_letter_or_underscore(here) &
-                             is_letter_or_underscore(next));
+        block word =
+            (block)((before == 0) & is_letter_or_underscore(here) & is_letter_or_underscore(next));
         block key = key_of(here, next), known = {0};
 
         if (!is_any_set(library | word))
@@ -148,7 +147,7 @@ const struct mentions *mentions_of(struct machine *machine, struct object *objec
     if (object->mentions)
         return object->mentions;
 
-    struct object *file = object->loaded ? machine_sound_object(machine, object->path) : object;
+    struct object *file = object->loaded ? machine_valid_object(machine, object->path) : object;
     struct scanner s = {machine, arena_new(machine->arena, struct mentions)};
 
     s.keys = arena_take(machine->arena, strlen(catalog_function_starts) / 2 * sizeof(block));

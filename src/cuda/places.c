@@ -110,8 +110,8 @@ static void list_python(struct lister *l)
     const struct vec *below = wheel_dirs(l);
     struct vec sites;
 
-    if (l->query->asker)
-        add_one(l, environment_site_of(l->arena, l->query->asker), below, TRUSTED);
+    if (l->query->caller)
+        add_one(l, environment_site_of(l->arena, l->query->caller), below, TRUSTED);
     if (l->process->python_path.n) {
         sites = environment_path(l->machine, l->process);
     } else {
@@ -183,7 +183,8 @@ static void list_loader(struct lister *l)
 {
     struct vec cached = cached_dirs(l, l->query->name->stem);
 
-    add(l, l->query->asker_dirs ? l->query->asker_dirs : &l->process->variable_dirs, NULL, TRUSTED);
+    add(l, l->query->caller_dirs ? l->query->caller_dirs : &l->process->variable_dirs, NULL,
+        TRUSTED);
     add(l, &l->process->passing_dirs, NULL, TRUSTED);
     add(l, &cached, NULL, TRUSTED | EQUALS);
     add(l, loader_unindexed_dirs(l->machine, l->process), NULL, TRUSTED);
@@ -279,8 +280,8 @@ struct vec places_list(struct machine *machine, const struct process *process,
         list_setting(&l, KEY_SEARCH);
         break;
     case TIER_CALLER:
-        if (query->asker)
-            add_one(&l, path_dir(machine->arena, query->asker), NULL, 0);
+        if (query->caller)
+            add_one(&l, path_dir(machine->arena, query->caller), NULL, 0);
         break;
     case TIER_PYTHON:
         list_python(&l);
@@ -289,7 +290,7 @@ struct vec places_list(struct machine *machine, const struct process *process,
         list_other_python(&l);
         break;
     case TIER_CONDA:
-        roots = environment_condas(machine, process, query->asker);
+        roots = environment_condas(machine, process, query->caller);
         add(&l, &roots, toolkit_dirs(l.arena), TRUSTED);
         break;
     case TIER_STORE:

@@ -17,7 +17,10 @@ static const char *wheel_root(struct arena *arena, const struct library *library
     return environment_site_of(arena, path);
 }
 
-/* A package that merely bundles a known library, as PyTorch does, says nothing of its version. */
+/*
+ * Only NVIDIA's own package tells the version; one that bundles the library, as PyTorch does, does
+ * not.
+ */
 static struct owner find_owner(struct machine *machine, struct object *object)
 {
     struct arena *arena = machine->arena;
@@ -79,38 +82,38 @@ const char *provenance_version(struct machine *machine, struct object *object)
     return object->version;
 }
 
-unsigned provenance_generation(struct machine *machine, struct object *object)
+unsigned provenance_cuda_major(struct machine *machine, struct object *object)
 {
     const struct libname *name = object_name(machine, object);
-    unsigned generation = catalog_generation(machine, name);
+    unsigned cuda_major = catalog_cuda_major(machine, name);
 
     if (catalog_is_future(name))
         return table_releases[name->library->first_release + name->library->release_count - 1]
-            .generation;
-    if (generation || catalog_releases(machine, name).n < 2)
-        return generation;
+            .cuda_major;
+    if (cuda_major || catalog_releases(machine, name).n < 2)
+        return cuda_major;
     vec_each(const char, needed, &object->elf->needed)
-        if ((generation = catalog_generation(machine, catalog_name(machine, needed))))
-            return generation;
+        if ((cuda_major = catalog_cuda_major(machine, catalog_name(machine, needed))))
+            return cuda_major;
 
     const struct release *release = find_owner(machine, object).release;
 
-    return release ? release->generation : 0;
+    return release ? release->cuda_major : 0;
 }
 
 uint64_t provenance_of_sonames(struct machine *machine, const struct vec *sonames)
 {
-    uint64_t agreed = ALL_GENERATIONS;
+    uint64_t agreed = ALL_CUDA_MAJORS;
 
     vec_each(const char, soname, sonames) {
         const struct libname *name = catalog_name(machine, soname);
-        uint64_t generations = name->library ? catalog_generations(machine, name) : 0;
+        uint64_t cuda_majors = name->library ? catalog_cuda_majors(machine, name) : 0;
 
-        /* An add-on is built for one generation, but may have its soname in those to come. */
-        if (generations && !name->library->addon)
-            agreed &= generations;
+        /* An add-on is built for one CUDA major, but may have its soname in those to come. */
+        if (cuda_majors && !name->library->addon)
+            agreed &= cuda_majors;
     }
-    return agreed == ALL_GENERATIONS ? 0 : agreed;
+    return agreed == ALL_CUDA_MAJORS ? 0 : agreed;
 }
 
 unsigned provenance_of_name(const char *name)
@@ -124,45 +127,45 @@ unsigned provenance_of_name(const char *name)
     return 0;
 }
 
-/* The generations of the requirements that are optional, or that are not. */
-static uint64_t required_generations(struct machine *machine, struct package *package,
+/* The CUDA majors of the requirements that are optional, or that are not. */
+static uint64_t required_cuda_majors(struct machine *machine, struct package *package,
                                      bool optional)
 {
     const struct vec *requirements = packages_requirements(machine->packages, package);
-    uint64_t generations = 0;
+    uint64_t cuda_majors = 0;
 
     vec_each(const struct requirement, requirement, requirements) {
         if (requirement->optional != optional)
             continue;
 
         struct vec releases = catalog_wheel(machine, requirement->name);
-        unsigned generation = releases.n ? ((const struct release *)releases.at[0])->generation
+        unsigned cuda_major = releases.n ? ((const struct release *)releases.at[0])->cuda_major
                                          : provenance_of_name(requirement->name);
 
-        generations |= generation ? generation_bit(generation) : 0;
+        cuda_majors |= cuda_major ? cuda_major_bit(cuda_major) : 0;
     }
-    return generations;
+    return cuda_majors;
 }
 
 unsigned provenance_of_package(struct machine *machine, struct package *package)
 {
-    unsigned generation = provenance_of_name(package->name);
+    unsigned cuda_major = provenance_of_name(package->name);
 
-    if (generation ||
-        (generation = provenance_of_name(package->build ? package->build : package->version)))
-        return generation;
+    if (cuda_major ||
+        (cuda_major = provenance_of_name(package->build ? package->build : package->version)))
+        return cuda_major;
 
-    uint64_t required = required_generations(machine, package, false);
+    uint64_t required = required_cuda_majors(machine, package, false);
 
-    return generation_only(required ? required : required_generations(machine, package, true));
+    return cuda_major_only(required ? required : required_cuda_majors(machine, package, true));
 }
 
 unsigned provenance_built_for(struct machine *machine, struct object *object)
 {
-    unsigned generation = generation_only(provenance_of_sonames(machine, &object->elf->needed));
-    struct package *package = generation ? NULL : packages_owner(machine->packages, object->path);
+    unsigned cuda_major = cuda_major_only(provenance_of_sonames(machine, &object->elf->needed));
+    struct package *package = cuda_major ? NULL : packages_owner(machine->packages, object->path);
 
-    return package ? provenance_of_package(machine, package) : generation;
+    return package ? provenance_of_package(machine, package) : cuda_major;
 }
 
 bool provenance_shared(struct machine *machine, struct object *a, struct object *b)

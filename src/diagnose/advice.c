@@ -22,9 +22,9 @@ static const char *quoted(struct cli *cli, const char *text)
     return text_quote(cli->machine->arena, text);
 }
 
-void advice_for_driver(struct cli *cli, struct vec *remedies, unsigned generation)
+void advice_for_driver(struct cli *cli, struct vec *remedies, unsigned cuda_major)
 {
-    const char *needed = driver_needed(cli->machine, generation);
+    const char *needed = driver_needed(cli->machine, cuda_major);
 
     if (needed)
         advice_add(cli, remedies, REMEDY_DRIVER,
@@ -62,14 +62,14 @@ void advice_for_shim(struct cli *cli, struct vec *remedies, const struct plan *p
     const struct situation *s = plan->situation;
 
     if (replaces_a_copy || s->request->starts) {
-        advice_add(cli, remedies, REMEDY_RUN, "%s run -- %s", context_command_word(cli),
+        advice_add(cli, remedies, REMEDY_RUN, "%s run -- %s", self_command_word(cli),
                    s->request->starts ? quoted(cli, s->process->programs.at[0]) : "COMMAND");
         return;
     }
     if (loader_loaded(s->process, SHIM_LIBRARY, true))
         return;
     if (!environment_python(cli->machine, &s->process->programs).interpreter) {
-        const char *shim = context_library(cli, SHIM_LIBRARY);
+        const char *shim = self_library(cli, SHIM_LIBRARY);
 
         add_preload(cli, remedies, REMEDY_PRELOAD, shim ? shim : SHIM_LIBRARY);
     } else if (!pth_is_enabled(cli, s->process)) {
@@ -95,38 +95,38 @@ static void add_capability(struct cli *cli, struct vec *remedies, const struct s
                    quoted(cli, text_format(s->arena, "%s,%s", given, capability)));
 }
 
-/* The generation to install for, or 0. */
-static unsigned wanted_generation(const struct situation *s, const struct refusal *refusal)
+/* The CUDA major to install for, or 0. */
+static unsigned wanted_cuda_major(const struct situation *s, const struct load_error *error)
 {
-    const struct libname *name = refusal->install;
+    const struct libname *name = error->install;
     uint64_t among =
-        catalog_is_link_name(name) ? ALL_GENERATIONS : catalog_generations(s->machine, name);
-    struct object *similar = refusal->problem.found ? refusal->problem.found : refusal->candidate;
-    unsigned generation =
-        refusal->install_for ? provenance_generation(s->machine, refusal->install_for) : 0;
+        catalog_is_link_name(name) ? ALL_CUDA_MAJORS : catalog_cuda_majors(s->machine, name);
+    struct object *similar = error->problem.found ? error->problem.found : error->candidate;
+    unsigned cuda_major =
+        error->install_for ? provenance_cuda_major(s->machine, error->install_for) : 0;
 
-    if (!generation)
-        generation = evidence_generation(s, refusal->problem.edge, name->library, among);
-    return generation || !similar ? generation : provenance_generation(s->machine, similar);
+    if (!cuda_major)
+        cuda_major = evidence_cuda_major(s, error->problem.edge, name->library, among);
+    return cuda_major || !similar ? cuda_major : provenance_cuda_major(s->machine, similar);
 }
 
 static void add_fetch(struct cli *cli, struct vec *remedies, const struct situation *s,
-                      const struct refusal *refusal)
+                      const struct load_error *error)
 {
     struct machine *machine = s->machine;
-    const struct object *needer = refusal->asker.object, *candidate = refusal->candidate;
+    const struct object *needer = error->caller.object, *candidate = error->candidate;
     struct wanted wanted = {
-        .name = refusal->install,
-        .generation = wanted_generation(s, refusal),
-        .minimum = refusal->minimum,
-        .found = refusal->install_for ? NULL : refusal->problem.found,
-        .asker = refusal->asker.path,
+        .name = error->install,
+        .cuda_major = wanted_cuda_major(s, error),
+        .minimum = error->minimum,
+        .found = error->install_for ? NULL : error->problem.found,
+        .caller = error->caller.path,
     };
-    bool too_new = driver_objection(machine, s->process, wanted.generation, SOME_GPU);
-    /* If it links that generation, an older one's build of this library would not help. */
+    bool too_new = driver_objection(machine, s->process, wanted.cuda_major, SOME_GPU);
+    /* If it links that CUDA major, an older one's build of this library would not help. */
     bool hopeless =
         too_new && needer &&
-        wanted.generation == generation_only(provenance_of_sonames(machine, &needer->elf->needed));
+        wanted.cuda_major == cuda_major_only(provenance_of_sonames(machine, &needer->elf->needed));
     const char *requirement = hopeless ? NULL : installer_requirement(machine, s->process, &wanted);
     const char *conda =
         hopeless || requirement ? NULL : installer_conda_command(machine, s->process, &wanted);
@@ -134,10 +134,10 @@ static void add_fetch(struct cli *cli, struct vec *remedies, const struct situat
     if (conda)
         advice_add(cli, remedies, REMEDY_PACKAGE, "%s", conda);
     else if (!requirement && too_new)
-        advice_for_driver(cli, remedies, wanted.generation);
+        advice_for_driver(cli, remedies, wanted.cuda_major);
     if (!requirement)
         return;
-    /* A copy elsewhere cannot help if the bad one is loaded first. */
+    /* The bad copy is loaded first, so it must be replaced where it is. */
     if (wanted.found && wanted.found->loaded) {
         advice_add(cli, remedies, REMEDY_PACKAGE, "%s",
                    installer_reinstall_command(machine, s->process, requirement));
@@ -154,36 +154,36 @@ static void add_fetch(struct cli *cli, struct vec *remedies, const struct situat
 }
 
 void advice_for_mismatch(struct cli *cli, struct vec *remedies, const struct situation *s,
-                         struct object *extension, struct object *host)
+                         struct object *extension, struct object *framework)
 {
     const struct package *own = packages_owner(s->machine->packages, extension->path);
-    const struct package *hosts = packages_owner(s->machine->packages, host->path);
+    const struct package *theirs = packages_owner(s->machine->packages, framework->path);
 
-    if (!own || !hosts || own == hosts)
+    if (!own || !theirs || own == theirs)
         return;
-    /* A name with a generation in it is another package in each. */
+    /* A name with a CUDA major in it is another package in each. */
     if (provenance_of_name(own->name)) {
         advice_add(cli, remedies, REMEDY_PACKAGE,
-                   "# replace %s with its build for %s %s and CUDA %u", own->name, hosts->name,
-                   hosts->version, provenance_built_for(s->machine, host));
+                   "# replace %s with its build for %s %s and CUDA %u", own->name, theirs->name,
+                   theirs->version, provenance_built_for(s->machine, framework));
         return;
     }
 
-    struct vec numbers = text_split(s->arena, hosts->version, ".");
+    struct vec numbers = text_split(s->arena, theirs->version, ".");
     const char *requirement = own->name;
 
     if (catalog_traits(own->name)->follows && numbers.n > 1 &&
-        version_compare(own->version, hosts->version) > 0)
+        version_compare(own->version, theirs->version) > 0)
         requirement = text_format(s->arena, "%s==%s.%s.*", own->name, (char *)numbers.at[0],
                                   (char *)numbers.at[1]);
 
-    /* With the host's own release among the requirements, the installer cannot replace it. */
+    /* With the framework's own release among the requirements, the installer cannot replace it. */
     const char *both =
         text_format(s->arena, "%s %s", quoted(cli, requirement),
-                    quoted(cli, text_format(s->arena, "%s==%s", hosts->name, hosts->version)));
+                    quoted(cli, text_format(s->arena, "%s==%s", theirs->name, theirs->version)));
 
     advice_add(cli, remedies, REMEDY_PACKAGE, "%s",
-               own->build && hosts->build
+               own->build && theirs->build
                    ? installer_conda_install(s->arena, own->root, both)
                    : installer_pip_install(s->machine, s->process,
                                            text_format(s->arena, "--upgrade %s", both)));
@@ -223,9 +223,8 @@ void advice_for_found(struct cli *cli, struct vec *remedies, const struct situat
     if (problem->kind == PROBLEM_WRONG_FILE)
         add_unlisting(cli, remedies, s, path_dir(s->arena, found->path));
     else if (alias_target(found->elf) && !found->loaded)
-        advice_add(cli, remedies, REMEDY_LINK, "%s link %s %s && ldconfig",
-                   context_command_word(cli), quoted(cli, path_dir(s->arena, found->path)),
-                   quoted(cli, program));
+        advice_add(cli, remedies, REMEDY_LINK, "%s link %s %s && ldconfig", self_command_word(cli),
+                   quoted(cli, path_dir(s->arena, found->path)), quoted(cli, program));
     else if (problem->kind == PROBLEM_UNLOADABLE && found->status == ELF_OK &&
              loader_refuses_stack(found))
         advice_add(
@@ -233,31 +232,30 @@ void advice_for_found(struct cli *cli, struct vec *remedies, const struct situat
             "export GLIBC_TUNABLES=glibc.rtld.execstack=2${GLIBC_TUNABLES:+:$GLIBC_TUNABLES}");
 }
 
-void advice_for_refusal(struct cli *cli, struct vec *remedies, const struct plan *plan,
-                        const struct refusal *refusal)
+void advice_for_error(struct cli *cli, struct vec *remedies, const struct plan *plan,
+                      const struct load_error *error)
 {
     const struct situation *s = plan->situation;
-    const struct problem *problem = &refusal->problem;
-    const struct library *library = refusal->install ? refusal->install->library : NULL;
+    const struct problem *problem = &error->problem;
+    const struct library *library = error->install ? error->install->library : NULL;
     size_t before = remedies->n;
 
-    if (refusal->newer)
-        add_preload(cli, remedies, REMEDY_SETTING, object_real_path(refusal->newer));
+    if (error->newer)
+        add_preload(cli, remedies, REMEDY_SETTING, object_real_path(error->newer));
     else if (library && library->driver && !problem->found)
         add_capability(cli, remedies, s, library);
     else if (library && !library->driver && (!problem->loads || problem_is_outdated_copy(problem)))
-        add_fetch(cli, remedies, s, refusal);
+        add_fetch(cli, remedies, s, error);
 
-    bool installs = remedies->n > before && !refusal->newer && !library->driver;
+    bool installs = remedies->n > before && !error->newer && !library->driver;
 
     if (problem->kind != PROBLEM_UNLOADABLE || remedies->n == before)
         advice_for_found(cli, remedies, s, problem);
-    if (refusal->rule)
+    if (error->rule)
         advice_for_rule(cli, remedies, problem->edge->name,
-                        text_format(s->arena, "use = %s", refusal->rule), remedies->n > before);
+                        text_format(s->arena, "use = %s", error->rule), remedies->n > before);
     /* What gets fetched or allowed will not be on the loader's path. */
-    if (refusal->rule ||
-        (installs && ((struct remedy *)remedies->at[before])->kind == REMEDY_FETCH))
+    if (error->rule || (installs && ((struct remedy *)remedies->at[before])->kind == REMEDY_FETCH))
         advice_for_shim(cli, remedies, plan, problem->loads);
 }
 
@@ -266,7 +264,7 @@ static const char *fix_command(struct cli *cli, char **paths)
     struct arena *arena = cli->arena;
     const char *options[][2] = {
         {"driver", cli->driver}, {"store", cli->store}, {"for", cli->caller}};
-    struct vec words = vec_of(arena, context_command_word(cli));
+    struct vec words = vec_of(arena, self_command_word(cli));
 
     vec_push(arena, &words, cli->options & OPTION_JSON ? "fix --yes" : "fix");
     for (size_t i = 0; i < ARRAY_SIZE(options); i++)
@@ -295,7 +293,7 @@ struct vec advice_lines(struct cli *cli, const struct vec *remedies, char **path
         if (kind == REMEDY_RUN && lines.n > before + MOST_PROGRAMS_NAMED) {
             lines.n = before;
             vec_push(cli->arena, &lines,
-                     text_format(cli->arena, "%s run -- COMMAND", context_command_word(cli)));
+                     text_format(cli->arena, "%s run -- COMMAND", self_command_word(cli)));
         }
     }
     return lines;

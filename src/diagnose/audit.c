@@ -47,15 +47,15 @@ enum flaw_kind audit_copy(struct findings *findings, struct unit *unit,
     struct vec remedies = {0};
 
     if (flaw.kind == FLAW_TOO_NEW) {
-        advice_for_driver(findings->cli, &remedies, provenance_generation(machine, copy));
+        advice_for_driver(findings->cli, &remedies, provenance_cuda_major(machine, copy));
     } else if (flaw.kind == FLAW_DROPS_GPU && !copy->loaded) {
-        struct wanted wanted = {object_name(machine, copy), provenance_generation(machine, copy),
+        struct wanted wanted = {object_name(machine, copy), provenance_cuda_major(machine, copy),
                                 .found = copy};
         const char *requirement = installer_requirement(machine, process, &wanted);
 
         cause.text = text_format(machine->arena, "%s: %s %s", edge->name, versioned(machine, copy),
                                  flaw.text);
-        /* It would still be found before a copy in the store. */
+        /* Replace the wheel itself, since it would be found before any copy in a store. */
         if (requirement && environment_site_of(machine->arena, copy->path))
             advice_add(findings->cli, &remedies, REMEDY_PACKAGE, "%s",
                        installer_reinstall_command(machine, process, requirement));
@@ -90,8 +90,8 @@ static struct object *find_newer(const struct audit *a)
         .machine = machine,
         .process = process,
         .query = {.name = object_name(machine, a->taken),
-                  .asker = needer ? needer->path : NULL,
-                  .asker_dirs = edge_dirs(a->s, a->edge),
+                  .caller = needer ? needer->path : NULL,
+                  .caller_dirs = edge_dirs(a->s, a->edge),
                   .skipped_tiers = 1U << TIER_STORE},
     };
 
@@ -104,8 +104,8 @@ static struct object *find_newer(const struct audit *a)
 
 static bool is_troubled(const struct plan *plan, const struct edge *edge)
 {
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        if (streq(refusal->problem.edge->name, edge->name))
+    vec_each(const struct load_error, error, &plan->errors)
+        if (streq(error->problem.edge->name, edge->name))
             return true;
     return false;
 }
@@ -122,7 +122,7 @@ static void audit_shadow(const struct audit *a)
             text_copy(a->findings->cli->arena, found ? found->path : "");
     }
 
-    struct object *newer = *path ? machine_sound_object(a->machine, path) : NULL;
+    struct object *newer = *path ? machine_valid_object(a->machine, path) : NULL;
 
     if (!newer || is_troubled(a->subject->plan, a->edge))
         return;
@@ -173,62 +173,66 @@ static void audit_conflict(const struct audit *a)
     vec_push(lasting, &earlier->chain.paths, first->unit->path);
 }
 
-/* The release of `host` that `package` pins, if the installed one is another; else NULL. */
+/* The release of `framework` that `package` pins, if the installed one is another; else NULL. */
 static const char *other_pin(struct machine *machine, struct package *package,
-                             const struct package *host)
+                             const struct package *framework)
 {
     const struct vec *requirements = packages_requirements(machine->packages, package);
 
     vec_each(const struct requirement, requirement, requirements) {
-        if (requirement->optional || !requirement->pin || !streq(requirement->name, host->name))
+        if (requirement->optional || !requirement->pin ||
+            !streq(requirement->name, framework->name))
             continue;
 
         const char *pin = text_replace(machine->arena, requirement->pin, ".*", "");
 
-        if (version_compare(pin, host->version) != 0 && !version_extends(host->version, pin))
+        if (version_compare(pin, framework->version) != 0 &&
+            !version_extends(framework->version, pin))
             return pin;
     }
     return NULL;
 }
 
-/* The extension's generation if it is known to be another than the host's; else 0. */
-static unsigned other_generation(struct machine *machine, struct object *extension,
-                                 struct object *host)
+/* The extension's CUDA major if it is known to be another than the framework's; else 0. */
+static unsigned other_cuda_major(struct machine *machine, struct object *extension,
+                                 struct object *framework)
 {
     unsigned own = provenance_built_for(machine, extension),
-             hosts = provenance_built_for(machine, host);
+             theirs = provenance_built_for(machine, framework);
 
-    return hosts && own != hosts ? own : 0;
+    return theirs && own != theirs ? own : 0;
 }
 
-/* "torch 2.10 and CUDA 12": what an extension shows of the host that it was built for, or "". */
-static const char *built_for(struct machine *machine, struct object *extension, struct object *host)
+/* What an extension was built for, such as "torch 2.10 and CUDA 12"; or "". */
+static const char *built_for(struct machine *machine, struct object *extension,
+                             struct object *framework)
 {
     struct arena *arena = machine->arena;
     struct package *own = packages_owner(machine->packages, extension->path);
-    const struct package *hosts = packages_owner(machine->packages, host->path);
-    const char *pin = own && hosts ? other_pin(machine, own, hosts) : NULL;
-    unsigned generation = other_generation(machine, extension, host);
-    struct vec clauses = vec_of(arena, pin ? text_format(arena, "%s %s", hosts->name, pin) : NULL);
+    const struct package *theirs = packages_owner(machine->packages, framework->path);
+    const char *pin = own && theirs ? other_pin(machine, own, theirs) : NULL;
+    unsigned cuda_major = other_cuda_major(machine, extension, framework);
+    struct vec clauses = vec_of(arena, pin ? text_format(arena, "%s %s", theirs->name, pin) : NULL);
 
-    if (generation)
-        vec_push(arena, &clauses, text_format(arena, "CUDA %u", generation));
+    if (cuda_major)
+        vec_push(arena, &clauses, text_format(arena, "CUDA %u", cuda_major));
     return text_join(arena, &clauses, " and ");
 }
 
 /* `detail` may be NULL. */
 static void note_mismatch(struct findings *findings, struct unit *unit,
                           const struct subject *subject, enum severity severity,
-                          struct object *extension, struct object *host, const char *detail)
+                          struct object *extension, struct object *framework, const char *detail)
 {
     struct machine *machine = findings->cli->machine;
     struct arena *arena = machine->arena;
     const struct package *package = packages_owner(machine->packages, extension->path);
     const char *name = package ? package->name : extension->path;
-    const char *other = built_for(machine, extension, host);
-    const char *brief = text_format(arena, "built for %s, but this is %s",
-                                    *other ? other : "another release", report_host(machine, host));
-    struct cause cause = {CAUSE_HOST,
+    const char *other = built_for(machine, extension, framework);
+    const char *brief =
+        text_format(arena, "built for %s, but this is %s", *other ? other : "another release",
+                    report_framework(machine, framework));
+    struct cause cause = {CAUSE_FRAMEWORK,
                           name,
                           extension->path,
                           text_format(arena, "%s%s%s is %s%s%s", name, package ? " " : "",
@@ -241,51 +245,51 @@ static void note_mismatch(struct findings *findings, struct unit *unit,
     struct vec remedies = {0};
 
     observation->beyond_help = severity == SEVERITY_BROKEN;
-    advice_for_mismatch(findings->cli, &remedies, subject->plan->situation, extension, host);
+    advice_for_mismatch(findings->cli, &remedies, subject->plan->situation, extension, framework);
     findings_advise(findings, observation, &remedies);
 }
 
-void audit_host_mismatch(struct findings *findings, struct unit *unit,
-                         const struct subject *subject, const struct problem *problem,
-                         const char *text)
+void audit_framework_mismatch(struct findings *findings, struct unit *unit,
+                              const struct subject *subject, const struct problem *problem,
+                              const char *text)
 {
     const struct situation *s = subject->plan->situation;
-    bool handle = problem->kind == PROBLEM_HOST_HANDLE;
+    bool handle = problem->kind == PROBLEM_FRAMEWORK_HANDLE;
 
     unit->outcome = OUTCOME_BROKEN;
     note_mismatch(
         findings, unit, subject, SEVERITY_BROKEN,
-        handle ? edge_needer(s, problem->edge) : problem->found, problem->host,
+        handle ? edge_needer(s, problem->edge) : problem->found, problem->framework,
         handle ? text
                : text_format(s->arena, "%s %s", path_base(problem->found->path), problem->text));
 }
 
-/* An extension that gets neither a struct nor a handle from its host may work all the same. */
+/* An extension that gets neither a struct nor a handle from its framework may work all the same. */
 static void audit_extension(struct findings *findings, struct unit *unit,
                             const struct subject *subject)
 {
     struct machine *machine = findings->cli->machine;
-    const struct imported *host = subject->host;
+    const struct imported *imported = subject->framework;
 
-    if (!host || !subject->file || subject->opening || subject->package == host->package ||
+    if (!imported || !subject->file || subject->opening || subject->package == imported->package ||
         !extension_of(subject->file))
         return;
 
-    const char *other = built_for(machine, subject->file, host->library);
+    const char *other = built_for(machine, subject->file, imported->library);
     bool refuses = package_traits(subject->package)->strict &&
-                   other_generation(machine, subject->file, host->library);
+                   other_cuda_major(machine, subject->file, imported->library);
 
-    vec_each(const struct refusal, refusal, &subject->plan->refusals) {
+    vec_each(const struct load_error, error, &subject->plan->errors) {
         /* A build without CUDA lacks whole libraries. */
-        if (list_matches(table_text(host->host->links), refusal->problem.edge->name)) {
-            note_mismatch(findings, unit, subject, SEVERITY_BROKEN, subject->file, host->library,
-                          report_refusal(subject->plan, refusal));
+        if (list_matches(table_text(imported->framework->links), error->problem.edge->name)) {
+            note_mismatch(findings, unit, subject, SEVERITY_BROKEN, subject->file,
+                          imported->library, report_load_error(subject->plan, error));
             return;
         }
     }
     if (*other)
         note_mismatch(findings, unit, subject, refuses ? SEVERITY_BROKEN : SEVERITY_WARNING,
-                      subject->file, host->library, NULL);
+                      subject->file, imported->library, NULL);
 }
 
 static void audit_exclusive(struct findings *findings, struct unit *unit,
@@ -311,7 +315,7 @@ static void audit_exclusive(struct findings *findings, struct unit *unit,
 void audit_subject(struct findings *findings, struct unit *unit, const struct subject *subject)
 {
     struct machine *machine = findings->cli->machine;
-    /* One of NVIDIA's own libraries is not what a program starts from. */
+    /* Skip NVIDIA's own libraries, unless named: no program starts from them. */
     bool module = subject->named || !subject->file || !object_name(machine, subject->file)->library;
     bool too_new = false;
 
@@ -319,7 +323,7 @@ void audit_subject(struct findings *findings, struct unit *unit, const struct su
     if (subject->opening)
         audit_exclusive(findings, unit, subject);
     vec_each(const struct edge, edge, &subject->plan->closure->edges) {
-        if (!edge->to || edge->step)
+        if (!edge->to || edge->remap)
             continue;
 
         struct audit a = {findings, machine,         unit, subject, subject->plan->situation,

@@ -1,16 +1,19 @@
-/* TITLE */
+/* The second half of `check`: turns plans into findings, verdicts and advice. */
 #pragma once
 
 #include "diagnose/scan.h"
 
-/* -- installer.c: Which release of which package has a library, and the commands that install packages. */
+/*
+ * installer.c: Which release of which package has a library, and the commands that install
+ * packages.
+ */
 
 struct wanted {
     const struct libname *name;
-    unsigned generation;  /* to prefer, or 0 */
+    unsigned cuda_major;  /* to prefer, or 0 */
     const char *minimum;  /* may be NULL */
     struct object *found; /* a copy that will not do, or NULL */
-    const char *asker;    /* the path of the file that wants it, or NULL */
+    const char *caller;   /* the path of the file that wants it, or NULL */
 };
 
 /*
@@ -36,7 +39,7 @@ const char *installer_pip_install(struct machine *machine, const struct process 
                                   const char *arguments);
 const char *installer_conda_install(struct arena *arena, const char *prefix, const char *arguments);
 
-/* -- advice.c: Advice: the ways out of a problem, as lines for a shell. */
+/* advice.c: The ways out of a problem, as lines for a shell. */
 
 /* Lines are printed in this order, which is the order in which to run them. */
 enum remedy_kind {
@@ -62,17 +65,17 @@ struct remedy {
 void advice_add(struct cli *cli, struct vec *remedies, enum remedy_kind kind, const char *format,
                 ...) __attribute__((format(printf, 4, 5)));
 
-/* Each of these appends the struct remedy for: one of a plan's refusals or cautions; */
-void advice_for_refusal(struct cli *cli, struct vec *remedies, const struct plan *plan,
-                        const struct refusal *refusal);
+/* Each of these appends the struct remedy for: one of a plan's errors or warnings; */
+void advice_for_error(struct cli *cli, struct vec *remedies, const struct plan *plan,
+                      const struct load_error *error);
 /* the copy that glibc finds, without a substitute; */
 void advice_for_found(struct cli *cli, struct vec *remedies, const struct situation *s,
                       const struct problem *problem);
-/* an extension that does not fit the installed host; */
+/* an extension that does not fit the installed framework; */
 void advice_for_mismatch(struct cli *cli, struct vec *remedies, const struct situation *s,
-                         struct object *extension, struct object *host);
-/* a generation that the driver or the GPUs are too old for; */
-void advice_for_driver(struct cli *cli, struct vec *remedies, unsigned generation);
+                         struct object *extension, struct object *framework);
+/* a CUDA major that the driver or the GPUs are too old for; */
+void advice_for_driver(struct cli *cli, struct vec *remedies, unsigned cuda_major);
 /* adding a line to the rule for a name; */
 void advice_for_rule(struct cli *cli, struct vec *remedies, const char *name, const char *line,
                      bool is_alternative);
@@ -84,9 +87,9 @@ void advice_for_shim(struct cli *cli, struct vec *remedies, const struct plan *p
 struct vec advice_lines(struct cli *cli, const struct vec *remedies, char **paths);
 
 /*
- * -- findings.c: What `check` has to say. While the survey runs, each subject becomes a unit with observations.
- * How much those matter depends on the rest of the unit's package, so they become findings, one for
- * each cause, only afterwards. All of this outlives the machine.
+ * findings.c: What `check` has to say. While the scan runs, each subject becomes a unit with
+ * observations. How much those matter depends on the rest of the unit's package, so they become
+ * findings, one for each cause, only afterwards. All of this outlives the machine.
  */
 
 /* A scale, from the worst. */
@@ -112,11 +115,11 @@ struct group {
     bool installed;          /* it lies in a Python or conda environment */
     bool nvidias;            /* it is one of the catalog's own packages */
     bool uses_cuda;
-    unsigned generation, declared; /* by what it loads, and by its metadata; or 0 */
+    unsigned cuda_major, declared; /* by what it loads, and by its metadata; or 0 */
 
     enum best best;
-    bool mendable;    /* a module that uses CUDA is broken, but has a remedy for each fault */
-    bool beyond_help; /* no library would mend it */
+    bool fixable;     /* a module that uses CUDA is broken, but has a remedy for each fault */
+    bool beyond_help; /* no library would fix it */
 
     enum severity severity; /* the worst of its findings; SEVERITY_NONE without any */
     const char *message;    /* the first of those, in brief */
@@ -135,7 +138,7 @@ enum cause_kind {
     CAUSE_SHADOWED,
     CAUSE_SIBLINGS,
     CAUSE_CONFLICT,
-    CAUSE_HOST,
+    CAUSE_FRAMEWORK,
     CAUSE_ALIAS,
     CAUSE_OVERWRITTEN,
     CAUSE_LINKER,
@@ -179,7 +182,7 @@ struct observation {
 
 /* What is known of a unit before the rest of its package has been seen. */
 enum role {
-    ROLE_REQUIRED,      /* named by the user, a host's own, or a library that is surely opened */
+    ROLE_REQUIRED, /* named by the user, a framework's own, or a library that is surely opened */
     ROLE_PYTHON_MODULE, /* an extension module of this interpreter */
     ROLE_LIBRARY,
     ROLE_PROGRAM,
@@ -208,7 +211,7 @@ struct unit {
     struct build build;
     enum role role;
     enum outcome outcome;
-    unsigned generation;
+    unsigned cuda_major;
     bool opened, uses_cuda;
     struct vec observations;
     enum relevance relevance; /* set by findings_conclude */
@@ -263,9 +266,9 @@ void findings_advise(struct findings *findings, struct observation *observation,
 /* Decides which units matter, and makes the findings, the remedies and each group's verdict. */
 void findings_conclude(struct findings *findings);
 
-/* -- audit.c: What is wrong although it loads, and that no plan notices. */
+/* audit.c: What is wrong although it loads, and that no plan notices. */
 
-/* Looks at the copies that a subject gets, and at how it fits its host. */
+/* Looks at the copies that a subject gets, and at how it fits its framework. */
 void audit_subject(struct findings *findings, struct unit *unit, const struct subject *subject);
 
 /* Notes it if the driver or the GPUs are too old for a copy. Returns what the judge says of it. */
@@ -273,21 +276,21 @@ enum flaw_kind audit_copy(struct findings *findings, struct unit *unit,
                           const struct subject *subject, const struct edge *edge,
                           struct object *copy);
 
-/* Notes a plan's problem with a host as a finding about the two packages. */
-void audit_host_mismatch(struct findings *findings, struct unit *unit,
-                         const struct subject *subject, const struct problem *problem,
-                         const char *text);
+/* Notes a plan's problem with a framework as a finding about the two packages. */
+void audit_framework_mismatch(struct findings *findings, struct unit *unit,
+                              const struct subject *subject, const struct problem *problem,
+                              const char *text);
 
-/* -- observe.c: From plans to observations. */
+/* observe.c: From plans to observations. */
 
-/* A survey_visitor, for a struct findings. */
+/* A scan_visitor, for a struct findings. */
 void observe_subject(void *findings, const struct subject *subject);
 
-/* Adds what a plan refuses, cautions against and rescues. `subject` may be NULL. */
+/* Adds a plan's errors, warnings and remaps. `subject` may be NULL. */
 void observe_plan(struct findings *findings, struct unit *unit, const struct subject *subject,
                   const struct plan *plan);
 
-/* -- relevance.c: Tells a broken package from an optional part of a working one. */
+/* relevance.c: Tells a broken package from an optional part of a working one. */
 
 /* Fills the unit's `build`. */
 void relevance_describe_build(struct findings *findings, struct unit *unit,
@@ -297,12 +300,14 @@ void relevance_describe_build(struct findings *findings, struct unit *unit,
 void relevance_decide(struct arena *arena, const struct vec *units);
 
 /* Whether there is a remedy for each thing that is broken in the unit. */
-bool relevance_is_mendable(const struct unit *unit);
+bool relevance_is_fixable(const struct unit *unit);
 
 /* The severity to report an observation with. */
 enum severity relevance_of(const struct unit *unit, const struct observation *observation);
 
-/* -- surroundings.c: What is wrong with the machine or the environment, whichever program runs there. */
+/*
+ * surroundings.c: What is wrong with the machine or the environment, whichever program runs there.
+ */
 
 /* The driver that any program would get, and whether the linker and ldconfig know it. */
 void surroundings_driver(struct findings *findings);
@@ -310,7 +315,7 @@ void surroundings_driver(struct findings *findings);
 /* Libraries that two packages in `site` have written, and metadata that cannot be read. */
 void surroundings_packages(struct findings *findings, const char *site);
 
-/* -- examination.c: One whole run of `check`, which `fix` repeats. */
+/* examination.c: One whole run of `check`, which `fix` repeats. */
 
 struct examination {
     struct files files;
@@ -332,7 +337,7 @@ int examination_exit_status(struct cli *cli, const struct examination *examinati
 /* The word for a severity. */
 const char *examination_word(enum severity severity);
 
-/* -- print.c: An examination, for people and for programs. */
+/* print.c: An examination, for people and for programs. */
 
 /* Prints the report. */
 void print_text(struct cli *cli, const struct examination *examination);

@@ -21,12 +21,12 @@ struct examination *examination_run(struct cli *cli)
         files_add_environment(cli, &e->files);
         surroundings_driver(&e->findings);
     }
-    e->file_count = survey_run(cli, &e->files, observe_subject, &e->findings);
+    e->file_count = scan_run(cli, &e->files, observe_subject, &e->findings);
     vec_each(const char, site, &e->files.sites)
         surroundings_packages(&e->findings, site);
     findings_conclude(&e->findings);
 
-    struct process process = context_process(cli, context_python(cli));
+    struct process process = context_process(cli, interpreter_chosen(cli));
 
     e->driver = text_copy(cli->arena, driver_version(cli->machine, &process));
     e->rule_errors = machine_config(cli->machine)->errors.n;

@@ -30,8 +30,7 @@ static bool is_library_name(const char *name)
     return (suffix && (suffix[3] == '\0' || suffix[3] == '.')) || text_ends(name, ".node");
 }
 
-/* Nearly every file of an environment has one of a few suffixes, which spares asking for its mode.
- */
+/* Nearly all files have one of a few suffixes, and need no stat to be ruled out. */
 static bool may_be_elf(struct walker *w, const char *name)
 {
     const char *suffix = strrchr(name, '.');
@@ -138,7 +137,7 @@ static void add_conda(struct cli *cli, struct files *files, const char *prefix)
     vec_add(cli->arena, &files->sites, prefix);
     fs_glob(&(struct fs){cli->arena}, prefix, "lib/*.so*", &paths);
     vec_each(const char, path, &paths) {
-        struct object *file = machine_sound_object(cli->machine, path);
+        struct object *file = machine_valid_object(cli->machine, path);
 
         if (file && links_cuda(cli->machine, file))
             vec_push(cli->arena, &files->found, path);
@@ -147,7 +146,7 @@ static void add_conda(struct cli *cli, struct files *files, const char *prefix)
 
 void files_add_environment(struct cli *cli, struct files *files)
 {
-    struct process process = context_process(cli, context_python(cli));
+    struct process process = context_process(cli, interpreter_chosen(cli));
     struct vec sites = environment_path(cli->machine, &process);
     struct python python = environment_python(cli->machine, &process.programs);
     struct vec condas = python.settings ? vec_of(cli->arena, environment_dir("CONDA_PREFIX"))
@@ -161,7 +160,7 @@ void files_add_environment(struct cli *cli, struct files *files)
 
 bool files_add(struct cli *cli, struct files *files, const char *path)
 {
-    const char *command = fs_exists(cli->arena, path) ? NULL : context_which(cli, path);
+    const char *command = fs_exists(cli->arena, path) ? NULL : cli_which(cli, path);
     struct stat status;
 
     vec_push(cli->arena, &files->roots, path);

@@ -139,7 +139,7 @@ static void add_remedies(struct findings *findings, const struct unit *unit,
                          const struct observation *observation)
 {
     /* Nothing is fetched for what would stay broken. */
-    if ((unit->relevance == RELEVANCE_UNKNOWN && !relevance_is_mendable(unit)) ||
+    if ((unit->relevance == RELEVANCE_UNKNOWN && !relevance_is_fixable(unit)) ||
         (unit->group->beyond_help && !observation->beyond_help))
         return;
     vec_each(const struct remedy, remedy, &observation->remedies)

@@ -56,7 +56,7 @@ static const char *requirement_for(struct machine *machine, const struct release
     return below_already ? requirement : restricted(arena, requirement, "<", limit);
 }
 
-/* For the wanted generation if it can be had, else for the newest that this machine runs. */
+/* For the wanted CUDA major if it can be had, else for the newest that this machine runs. */
 static const struct release *pick_release(struct machine *machine, const struct process *process,
                                           const struct wanted *wanted, bool from_conda)
 {
@@ -64,23 +64,23 @@ static const struct release *pick_release(struct machine *machine, const struct 
     const struct release *best = NULL;
 
     vec_each(const struct release, release, &releases) {
-        bool is_wanted = release->generation == wanted->generation;
+        bool is_wanted = release->cuda_major == wanted->cuda_major;
 
         if ((from_conda ? !release->conda : !requirement_for(machine, release, wanted)) ||
-            driver_objection(machine, process, release->generation,
+            driver_objection(machine, process, release->cuda_major,
                              is_wanted || releases.n == 1 ? SOME_GPU : EVERY_GPU))
             continue;
-        if (!best || best->generation != wanted->generation || is_wanted)
+        if (!best || best->cuda_major != wanted->cuda_major || is_wanted)
             best = release;
     }
     return best;
 }
 
 static struct vec installed_packages(struct machine *machine, const struct process *process,
-                                     const char *asker)
+                                     const char *caller)
 {
     struct vec sites = environment_path(machine, process), roots = {0}, packages = {0};
-    const char *own = asker ? environment_site_of(machine->arena, asker) : NULL;
+    const char *own = caller ? environment_site_of(machine->arena, caller) : NULL;
 
     if (own)
         vec_push(machine->arena, &roots, own);
@@ -157,7 +157,7 @@ const char *installer_requirement(struct machine *machine, const struct process 
 
     const char *requirement = requirement_for(machine, release, wanted);
     const char *name = catalog_package(machine->arena, requirement);
-    struct vec packages = installed_packages(machine, process, wanted->asker);
+    struct vec packages = installed_packages(machine, process, wanted->caller);
     const char *version = pinned_version(machine, &packages, name, wanted);
 
     if (version && text_made_of(version, DIGITS ".*") &&
@@ -170,7 +170,7 @@ const char *installer_conda_command(struct machine *machine, const struct proces
                                     const struct wanted *wanted)
 {
     struct arena *arena = machine->arena;
-    struct vec condas = environment_condas(machine, process, wanted->asker);
+    struct vec condas = environment_condas(machine, process, wanted->caller);
     const struct release *release = pick_release(machine, process, wanted, true);
 
     if (!condas.n || !release || environment_python(machine, &process->programs).settings ||
@@ -180,13 +180,13 @@ const char *installer_conda_command(struct machine *machine, const struct proces
     const char *specs =
         text_replace(arena, table_text(release->conda), "{version}", wanted->name->version);
 
-    /* conda keeps one CUDA generation in an environment, and one major of each library. */
+    /* conda keeps one CUDA major in an environment, and one major of each library. */
     vec_each(const struct package, package, packages_in(machine->packages, condas.at[0])) {
-        bool sets_generation =
+        bool sets_cuda_major =
             streq(package->name, "cuda-version") || streq(package->name, "cudatoolkit");
 
         if (streq(package->name, catalog_package(arena, specs)) ||
-            (sets_generation && version_major(package->version) != release->generation))
+            (sets_cuda_major && version_major(package->version) != release->cuda_major))
             return NULL;
     }
     return installer_conda_install(

@@ -11,13 +11,20 @@ struct observer {
 static enum cause_kind kind_of(const struct observer *o, const struct problem *problem)
 {
     static const enum cause_kind kinds[] = {
-        [PROBLEM_MISSING] = CAUSE_MISSING,      [PROBLEM_UNLOADABLE] = CAUSE_UNLOADABLE,
-        [PROBLEM_LACKING] = CAUSE_SYMBOLS,      [PROBLEM_TOO_OLD] = CAUSE_MIN_VERSION,
-        [PROBLEM_STRANGER] = CAUSE_SIBLINGS,    [PROBLEM_WRONG_FILE] = CAUSE_DRIVER,
-        [PROBLEM_ALIAS] = CAUSE_ALIAS,          [PROBLEM_HOST_WHEEL] = CAUSE_HOST,
-        [PROBLEM_HOST_SONAME] = CAUSE_CONFLICT, [PROBLEM_HOST_HANDLE] = CAUSE_HOST,
-        [PROBLEM_UNDEFINED] = CAUSE_SYMBOLS,    [PROBLEM_HOST_STRUCT] = CAUSE_HOST,
-        [PROBLEM_HOST_RELEASE] = CAUSE_HOST,    [PROBLEM_LIMIT] = CAUSE_LIMIT,
+        [PROBLEM_MISSING] = CAUSE_MISSING,
+        [PROBLEM_UNLOADABLE] = CAUSE_UNLOADABLE,
+        [PROBLEM_LACKING] = CAUSE_SYMBOLS,
+        [PROBLEM_TOO_OLD] = CAUSE_MIN_VERSION,
+        [PROBLEM_STRANGER] = CAUSE_SIBLINGS,
+        [PROBLEM_WRONG_FILE] = CAUSE_DRIVER,
+        [PROBLEM_ALIAS] = CAUSE_ALIAS,
+        [PROBLEM_FRAMEWORK_WHEEL] = CAUSE_FRAMEWORK,
+        [PROBLEM_FRAMEWORK_SONAME] = CAUSE_CONFLICT,
+        [PROBLEM_FRAMEWORK_HANDLE] = CAUSE_FRAMEWORK,
+        [PROBLEM_UNDEFINED] = CAUSE_SYMBOLS,
+        [PROBLEM_FRAMEWORK_STRUCT] = CAUSE_FRAMEWORK,
+        [PROBLEM_FRAMEWORK_RELEASE] = CAUSE_FRAMEWORK,
+        [PROBLEM_LIMIT] = CAUSE_LIMIT,
     };
 
     if (problem->kind == PROBLEM_WRONG_FILE &&
@@ -27,11 +34,11 @@ static enum cause_kind kind_of(const struct observer *o, const struct problem *p
     return kinds[problem->kind];
 }
 
-/* Whether the host is neither installed nor required by the subject's package. */
-static bool is_unwanted(const struct observer *o, const struct host *host)
+/* Whether the framework is neither installed nor required by the subject's package. */
+static bool is_unwanted(const struct observer *o, const struct framework *framework)
 {
-    return o->subject && o->subject->package && !o->subject->host &&
-           !packages_requires(o->machine->packages, o->subject->package, host->name);
+    return o->subject && o->subject->package && !o->subject->framework &&
+           !packages_requires(o->machine->packages, o->subject->package, framework->name);
 }
 
 static enum absent absent_of(const struct observer *o, const struct problem *problem)
@@ -39,10 +46,11 @@ static enum absent absent_of(const struct observer *o, const struct problem *pro
     const struct situation *s = o->plan->situation;
     const struct library *library = catalog_name(o->machine, problem->edge->name)->library;
     const struct object *needer = edge_needer(s, problem->edge);
-    const struct host *host = needer ? extension_of(needer) : NULL;
+    const struct framework *framework = needer ? extension_of(needer) : NULL;
 
-    if (problem->host || (host && list_matches(table_text(host->links), problem->edge->name) &&
-                          !is_unwanted(o, host)))
+    if (problem->framework ||
+        (framework && list_matches(table_text(framework->links), problem->edge->name) &&
+         !is_unwanted(o, framework)))
         return ABSENT_NOTHING;
     if (!library)
         return ABSENT_OTHER;
@@ -76,7 +84,7 @@ static struct observation *observe_problem(const struct observer *o, enum severi
     return findings_observe(o->findings, o->unit, severity, cause, o->subject, problem->edge);
 }
 
-/* A machine without a driver is a fault only of what the user has named. */
+/* A missing driver counts against a file only if the user named that file. */
 static enum severity without_driver(const struct observer *o, enum severity severity,
                                     const struct vec *remedies)
 {
@@ -87,35 +95,35 @@ static enum severity without_driver(const struct observer *o, enum severity seve
     return remedies->n ? SEVERITY_WARNING : SEVERITY_OPTIONAL;
 }
 
-static void observe_refusal(const struct observer *o, const struct refusal *refusal,
-                            enum severity severity)
+static void observe_error(const struct observer *o, const struct load_error *error,
+                          enum severity severity)
 {
-    const struct problem *problem = &refusal->problem;
-    const struct object *copy = problem->found ? problem->found : refusal->candidate;
+    const struct problem *problem = &error->problem;
+    const struct object *copy = problem->found ? problem->found : error->candidate;
     const struct opening *opening = o->subject ? o->subject->opening : NULL;
-    const char *text = report_refusal(o->plan, refusal);
+    const char *text = report_load_error(o->plan, error);
     enum absent absent = absent_of(o, problem);
     struct vec remedies = {0};
 
     if (o->machine->assumed_driver && (absent == ABSENT_DRIVER || absent == ABSENT_DRIVER_PART))
         return;
-    if (problem->host && o->subject) {
-        audit_host_mismatch(o->findings, o->unit, o->subject, problem, text);
+    if (problem->framework && o->subject) {
+        audit_framework_mismatch(o->findings, o->unit, o->subject, problem, text);
         return;
     }
-    advice_for_refusal(o->findings->cli, &remedies, o->plan, refusal);
+    advice_for_error(o->findings->cli, &remedies, o->plan, error);
 
     const struct remedy *first = remedies.n ? remedies.at[0] : NULL;
 
     /* The old driver is then the cause, and not the library that it cannot run. */
-    if (first && first->kind == REMEDY_DRIVER && refusal->candidate && o->subject &&
-        audit_copy(o->findings, o->unit, o->subject, problem->edge, refusal->candidate) ==
+    if (first && first->kind == REMEDY_DRIVER && error->candidate && o->subject &&
+        audit_copy(o->findings, o->unit, o->subject, problem->edge, error->candidate) ==
             FLAW_TOO_NEW)
         return;
-    /* This one is often optional, and then its remedy is not listed. */
+    /* This finding is often optional, and then no remedy is listed; so its text includes that. */
     if (absent == ABSENT_DRIVER_PART && first)
         text = text_format(o->machine->arena, "%s  %s", text, first->line);
-    if (absent && opening && opening->library->driver)
+    if (absent != ABSENT_NOTHING && opening && opening->library->driver)
         absent = ABSENT_DRIVER;
     if (absent == ABSENT_DRIVER)
         severity = without_driver(o, severity, &remedies);
@@ -148,39 +156,40 @@ static enum severity severity_of(const struct problem *problem)
                                                                                : SEVERITY_BROKEN;
 }
 
-/* A step that only `run` takes: without it, the load succeeds with the wrong copy. */
-static struct observation *observe_wrong_copy(const struct observer *o, const struct step *step)
+/* A remap that only `run` takes: without it, the load succeeds with the wrong copy. */
+static struct observation *observe_wrong_copy(const struct observer *o, const struct remap *remap)
 {
-    const struct problem *problem = &step->problem;
-    const char *text = problem->kind == PROBLEM_ALIAS
-                           ? text_format(o->machine->arena, "%s: the alias %s shadows the real %s",
-                                         step->name, problem->found->path, step->target->path)
-                           : report_refusal(o->plan, &(struct refusal){.problem = *problem,
-                                                                       .asker.name = step->asker});
+    const struct problem *problem = &remap->problem;
+    const char *text =
+        problem->kind == PROBLEM_ALIAS
+            ? text_format(o->machine->arena, "%s: the alias %s shadows the real %s", remap->name,
+                          problem->found->path, remap->target->path)
+            : report_load_error(
+                  o->plan, &(struct load_error){.problem = *problem, .caller.name = remap->caller});
 
-    if (problem->host && o->subject) {
-        audit_host_mismatch(o->findings, o->unit, o->subject, problem, text);
+    if (problem->framework && o->subject) {
+        audit_framework_mismatch(o->findings, o->unit, o->subject, problem, text);
         return NULL;
     }
     return observe_problem(o, severity_of(problem), problem, problem->found->path, text);
 }
 
-static void observe_step(const struct observer *o, const struct step *step)
+static void observe_remap(const struct observer *o, const struct remap *remap)
 {
     struct arena *arena = o->machine->arena;
-    const struct problem *problem = &step->problem;
-    bool wrong_copy = problem->loads && problem->kind != PROBLEM_HOST_WHEEL;
+    const struct problem *problem = &remap->problem;
+    bool wrong_copy = problem->loads && problem->kind != PROBLEM_FRAMEWORK_WHEEL;
     struct observation *observation;
     struct vec remedies = {0};
 
     if (wrong_copy && !problem_is_outdated_copy(problem)) {
-        observation = observe_wrong_copy(o, step);
+        observation = observe_wrong_copy(o, remap);
     } else {
-        const char *target = object_real_path(step->target);
+        const char *target = object_real_path(remap->target);
         struct cause cause = {
-            CAUSE_REMAP, step->name, target, report_step(arena, step, NULL),
-            text_format(arena, "%s -> %s", step->name,
-                        step->pair || step->basis ? path_base(target) : path_dir(arena, target))};
+            CAUSE_REMAP, remap->name, target, report_remap(arena, remap, NULL),
+            text_format(arena, "%s -> %s", remap->name,
+                        remap->pair || remap->basis ? path_base(target) : path_dir(arena, target))};
 
         observation = findings_observe(o->findings, o->unit, SEVERITY_RESCUED, cause, o->subject,
                                        problem->edge);
@@ -195,7 +204,8 @@ static void observe_step(const struct observer *o, const struct step *step)
     if (dead_alias)
         observation = observe_problem(
             o, SEVERITY_WARNING, &(struct problem){PROBLEM_ALIAS, problem->edge, problem->found},
-            problem->found->path, report_refusal(o->plan, &(struct refusal){.problem = *problem}));
+            problem->found->path,
+            report_load_error(o->plan, &(struct load_error){.problem = *problem}));
     if (problem->kind != PROBLEM_UNLOADABLE || dead_alias)
         advice_for_found(o->findings->cli, &remedies, o->plan->situation, problem);
     findings_advise(o->findings, observation, &remedies);
@@ -208,18 +218,18 @@ void observe_plan(struct findings *findings, struct unit *unit, const struct sub
 
     unit->outcome =
         plan->would_load && plan->outcome == OUTCOME_RESCUED ? OUTCOME_FINE : plan->outcome;
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        observe_refusal(&o, refusal, SEVERITY_BROKEN);
-    vec_each(const struct refusal, caution, &plan->cautions) {
-        if (caution->problem.kind == PROBLEM_ALIAS)
-            observe_alias(&o, &caution->problem);
+    vec_each(const struct load_error, error, &plan->errors)
+        observe_error(&o, error, SEVERITY_BROKEN);
+    vec_each(const struct load_error, warning, &plan->warnings) {
+        if (warning->problem.kind == PROBLEM_ALIAS)
+            observe_alias(&o, &warning->problem);
         else
-            observe_refusal(&o, caution, severity_of(&caution->problem));
+            observe_error(&o, warning, severity_of(&warning->problem));
     }
-    vec_each(const struct step, step, &plan->steps) {
-        observe_step(&o, step);
+    vec_each(const struct remap, remap, &plan->remaps) {
+        observe_remap(&o, remap);
         /* A part is opened later, so its absence did not count against the load. */
-        if (!step->problem.loads && unit->outcome == OUTCOME_FINE)
+        if (!remap->problem.loads && unit->outcome == OUTCOME_FINE)
             unit->outcome = OUTCOME_RESCUED;
     }
 }
@@ -231,7 +241,7 @@ static void note_cuda(struct machine *machine, struct unit *unit, const struct s
 
     vec_each(const struct edge, edge, &subject->plan->closure->edges) {
         const struct libname *name =
-            edge->step && !edge->from ? edge->step->soname : catalog_name(machine, edge->name);
+            edge->remap && !edge->from ? edge->remap->soname : catalog_name(machine, edge->name);
 
         if (!name->library || name->library->driver || (!edge->from && !subject->opening) ||
             (edge->from && object_name(machine, edge->from->object)->library))
@@ -242,9 +252,9 @@ static void note_cuda(struct machine *machine, struct unit *unit, const struct s
                      ? object_name(machine, edge->to->object)->full
                      : name->full);
     }
-    unit->generation = generation_only(provenance_of_sonames(machine, &core));
-    unit->uses_cuda |= subject->host && subject->file && extension_of(subject->file) &&
-                       provenance_built_for(machine, subject->host->library);
+    unit->cuda_major = cuda_major_only(provenance_of_sonames(machine, &core));
+    unit->uses_cuda |= subject->framework && subject->file && extension_of(subject->file) &&
+                       provenance_built_for(machine, subject->framework->library);
 }
 
 /* A file's name ends in .cpython-311-x86_64-linux-gnu.so, and a site lies in lib/python3.11. */
@@ -265,7 +275,7 @@ static enum role role_of_file(const struct unit *unit, const struct subject *sub
 {
     const struct situation *s = subject->plan->situation;
 
-    if (subject->named || subject->of_host)
+    if (subject->named || subject->of_framework)
         return ROLE_REQUIRED;
     /* NVIDIA's libraries matter as part of what loads them. */
     if (unit->group->nvidias)
@@ -278,8 +288,7 @@ static enum role role_of_opening(const struct unit *unit, const struct subject *
 {
     const struct library *library = subject->opening->library;
     unsigned grounds = subject->opening->grounds;
-    const struct refusal *refusal =
-        subject->plan->refusals.n ? subject->plan->refusals.at[0] : NULL;
+    const struct load_error *error = subject->plan->errors.n ? subject->plan->errors.at[0] : NULL;
     bool firm = subject->named || (grounds & GROUNDS_FUNCTIONS);
     bool rescued = unit->outcome == OUTCOME_RESCUED;
 
@@ -290,7 +299,7 @@ static enum role role_of_opening(const struct unit *unit, const struct subject *
     if (unit->group->nvidias || package_traits(subject->package)->optional)
         return ROLE_OPTIONAL;
     if (library->addon || (library->occasional && !(grounds & GROUNDS_DECLARED))) {
-        if (subject->named && (rescued || (refusal && refusal->candidate)))
+        if (subject->named && (rescued || (error && error->candidate)))
             return ROLE_REQUIRED;
         return firm && rescued ? ROLE_FALLBACK : ROLE_OPTIONAL;
     }
@@ -307,11 +316,11 @@ static void describe_opening(struct findings *findings, struct unit *unit,
     unit->role = role_of_opening(unit, subject);
     if (opening->grounds & ~(GROUNDS_DECLARED | GROUNDS_NEEDED))
         unit->parent = findings->last_file;
-    /* Once one file of a package has opened it, it is there for the others. */
+    /* If one file of a package can open the library, its other files get that copy. */
     if (subject->package && !subject->named)
         unit->build.family =
             path_join(findings->cli->arena, subject->package->info, opening->names.at[0]);
-    /* A package that has the rest of CUDA linked in shows only this. */
+    /* A package that links CUDA statically shows its use only by opening the driver. */
     unit->group->uses_cuda |= opening->library == catalog_driver();
 }
 
@@ -336,8 +345,8 @@ void observe_subject(void *context, const struct subject *subject)
     if (unit->role == ROLE_LIBRARY || unit->role == ROLE_PYTHON_MODULE)
         relevance_describe_build(findings, unit, subject->file);
     if ((unit->uses_cuda || group->uses_cuda) && subject->package && !group->declared)
-        group->declared = unit->opened && subject->opening->generation
-                              ? subject->opening->generation
+        group->declared = unit->opened && subject->opening->cuda_major
+                              ? subject->opening->cuda_major
                               : provenance_of_package(machine, subject->package);
     audit_subject(findings, unit, subject);
 }

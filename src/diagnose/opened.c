@@ -10,7 +10,7 @@ struct declarations {
     struct vec releases; /* struct release: the libraries of the wheels that it lists */
     struct vec extras;   /* for each wheel that only an extra lists, its first library */
     const char *needs;   /* a list of stems, or the ".so" names by which it opens them */
-    unsigned generation;
+    unsigned cuda_major;
 };
 
 /* One package may have had several majors of a library, of which the requirement admits one. */
@@ -47,14 +47,14 @@ static struct declarations declarations_of(struct cli *cli, struct package *pack
 
     const struct vec *requirements = packages_requirements(machine->packages, package);
 
-    declared.generation = provenance_of_package(machine, package);
+    declared.cuda_major = provenance_of_package(machine, package);
     vec_each(const struct requirement, requirement, requirements) {
         const struct package *installed =
             packages_named(machine->packages, package->root, requirement->name);
 
         add_wheel(machine, requirement, &declared);
-        if (!declared.generation && !requirement->optional && package_traits(installed)->versioned)
-            declared.generation = version_major(installed->version);
+        if (!declared.cuda_major && !requirement->optional && package_traits(installed)->versioned)
+            declared.cuda_major = version_major(installed->version);
     }
     return declared;
 }
@@ -62,13 +62,13 @@ static struct declarations declarations_of(struct cli *cli, struct package *pack
 static struct opening begin(struct cli *cli, const struct declarations *declared,
                             const struct library *library)
 {
-    struct opening opening = {.library = library, .generation = declared->generation};
+    struct opening opening = {.library = library, .cuda_major = declared->cuda_major};
 
     vec_each(const struct release, release, &declared->releases) {
         const struct libname *name = catalog_compose(cli->machine, library->stem, release->version);
 
         if (release_library(release) == library && name->library &&
-            (!declared->generation || release->generation == declared->generation)) {
+            (!declared->cuda_major || release->cuda_major == declared->cuda_major)) {
             opening.grounds |= GROUNDS_DECLARED;
             vec_add(cli->machine->arena, &opening.names, name->full);
         }
@@ -87,11 +87,11 @@ static struct opening begin(struct cli *cli, const struct declarations *declared
 
 /* The sonames that it could compose, the newest first. */
 static struct vec possible_sonames(struct cli *cli, const struct opening *opening,
-                                   uint64_t generations)
+                                   uint64_t cuda_majors)
 {
     return newest_first(cli->machine->arena,
                         catalog_sonames(cli->machine, opening->library,
-                                        generations ? generations : ALL_GENERATIONS));
+                                        cuda_majors ? cuda_majors : ALL_CUDA_MAJORS));
 }
 
 /* Puts the names among the strings in place of the declared ones, the newest soname first. */
@@ -161,7 +161,7 @@ struct vec opened_by_file(struct cli *cli, struct object *file, struct package *
         return openings;
 
     struct declarations declared = declarations_of(cli, package);
-    uint64_t generations = declared.generation ? generation_bit(declared.generation)
+    uint64_t cuda_majors = declared.cuda_major ? cuda_major_bit(declared.cuda_major)
                                                : provenance_of_sonames(machine, &file->elf->needed);
 
     table_each(library, table_libraries) {
@@ -172,10 +172,10 @@ struct vec opened_by_file(struct cli *cli, struct object *file, struct package *
             opening.grounds |= GROUNDS_FUNCTIONS;
         if (!(opening.grounds & (GROUNDS_LINK_NAME | GROUNDS_SONAME | GROUNDS_FUNCTIONS)))
             continue;
-        /* If the package declares a generation, assume that it opens libX.so.N; else libX.so. */
+        /* If the package declares a CUDA major, assume that it opens libX.so.N; else libX.so. */
         if (!opening.names.n &&
-            (declared.generation || vec_has(&mentions->composed, library->stem)))
-            opening.names = possible_sonames(cli, &opening, generations);
+            (declared.cuda_major || vec_has(&mentions->composed, library->stem)))
+            opening.names = possible_sonames(cli, &opening, cuda_majors);
         if (!opening.names.n)
             opening.names =
                 vec_of(machine->arena, catalog_compose(machine, library->stem, "")->full);
@@ -197,7 +197,7 @@ struct vec opened_by_package(struct cli *cli, struct package *package)
             continue;
         if (opening.grounds && !opening.names.n)
             opening.names = possible_sonames(
-                cli, &opening, declared.generation ? generation_bit(declared.generation) : 0);
+                cli, &opening, declared.cuda_major ? cuda_major_bit(declared.cuda_major) : 0);
         if (opening.names.n)
             vec_push(machine->arena, &openings,
                      arena_dup(machine->arena, &opening, sizeof(opening)));

@@ -7,7 +7,7 @@ enum {
     MOST_THREADS = 32,
 };
 
-/* It shares nothing with the survey, and lasts until the command ends. */
+/* It shares nothing with the scan, and lasts until the command ends. */
 struct worker {
     const char *path;
     pthread_t thread;
@@ -23,7 +23,7 @@ static void read_mentions(void *context)
 
     machine_init(&machine, &worker->arena, NULL);
 
-    struct object *file = machine_sound_object(&machine, worker->path);
+    struct object *file = machine_valid_object(&machine, worker->path);
 
     worker->mentions = file ? mentions_of(&machine, file) : NULL;
 }

@@ -43,10 +43,11 @@ static const struct map *required_wheels(struct cli *cli, struct environment *en
 
 struct process preloads_process(struct cli *cli, struct preloads *preloads,
                                 struct environment *environment, struct package *package,
-                                const struct imported *host)
+                                const struct imported *framework)
 {
     struct arena *arena = cli->machine->arena;
-    struct process process = host ? host->process : context_process(cli, environment->interpreter);
+    struct process process =
+        framework ? framework->process : context_process(cli, environment->interpreter);
 
     process.assumed = vec_of(arena, &environment->libraries);
     /* Only a scan of the whole environment shows what else could define an import. */
@@ -64,15 +65,15 @@ struct process preloads_process(struct cli *cli, struct preloads *preloads,
     return process;
 }
 
-/* A copy in one of the host's wheels that lacks something, or NULL. */
+/* A copy in one of the framework's wheels that lacks something, or NULL. */
 static struct object *lacking_wheel(struct cli *cli, const struct plan *plan)
 {
     struct vec problems = {0};
 
-    vec_each(const struct step, step, &plan->steps)
-        vec_push(cli->machine->arena, &problems, &step->problem);
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        vec_push(cli->machine->arena, &problems, &refusal->problem);
+    vec_each(const struct remap, remap, &plan->remaps)
+        vec_push(cli->machine->arena, &problems, &remap->problem);
+    vec_each(const struct load_error, error, &plan->errors)
+        vec_push(cli->machine->arena, &problems, &error->problem);
     vec_each(const struct problem, problem, &problems)
         if (problem->kind == PROBLEM_LACKING && !problem->found->loaded &&
             environment_site_of(cli->machine->arena, problem->found->path))
@@ -80,8 +81,7 @@ static struct object *lacking_wheel(struct cli *cli, const struct plan *plan)
     return NULL;
 }
 
-/* Returns whether the file exists. An `eager` host has loaded its wheels before any rescue can act.
- */
+/* Returns whether the file exists. An `eager` framework loads its wheels before any rescue. */
 static bool load(struct cli *cli, struct imported *imported, const char *path, bool eager)
 {
     const struct object *file = machine_object(cli->machine, path);
@@ -107,74 +107,78 @@ static bool load(struct cli *cli, struct imported *imported, const char *path, b
     return true;
 }
 
-/* Returns NULL if the host is not installed in `site`. */
+/* Returns NULL if the framework is not installed in `site`. */
 static struct imported *import(struct cli *cli, struct preloads *preloads,
-                               struct environment *environment, const struct host *host,
+                               struct environment *environment, const struct framework *framework,
                                const char *site)
 {
     struct machine *machine = cli->machine;
     struct arena *arena = machine->arena;
-    const char *dir = path_dir(arena, path_join(arena, site, table_text(host->libraries)));
-    struct object *library = extension_host_in(machine, host, site);
+    const char *dir = path_dir(arena, path_join(arena, site, table_text(framework->libraries)));
+    struct object *library = extension_framework_in(machine, framework, site);
 
-    list_each(name, table_text(host->links))
+    list_each(name, table_text(framework->links))
         if (!library && machine_has(machine, dir))
-            library = machine_sound_object(machine, path_join(arena, dir, name));
+            library = machine_valid_object(machine, path_join(arena, dir, name));
     if (!library)
         return NULL;
 
-    struct imported *imported = arena_make(arena, struct imported, host, library,
+    struct imported *imported = arena_make(arena, struct imported, framework, library,
                                            packages_owner(machine->packages, library->path));
 
     imported->process = preloads_process(cli, preloads, environment, imported->package, NULL);
 
     bool has_first =
-        host->first && load(cli, imported, path_join(arena, site, table_text(host->first)), false);
+        framework->first &&
+        load(cli, imported, path_join(arena, site, table_text(framework->first)), false);
 
-    list_each(name, table_text(host->links))
+    list_each(name, table_text(framework->links))
         load(cli, imported, path_join(arena, dir, name), has_first);
     return imported;
 }
 
-static const struct imported *find_host(struct cli *cli, struct preloads *preloads,
-                                        struct environment *environment, const struct host *host,
-                                        const char *own_site)
+static const struct imported *find_framework(struct cli *cli, struct preloads *preloads,
+                                             struct environment *environment,
+                                             const struct framework *framework,
+                                             const char *own_site)
 {
     static const struct imported none;
     struct arena *arena = cli->machine->arena;
-    const char *key = text_format(arena, "%p %s %s", (void *)environment, host->name, own_site);
-    const struct imported *imported = map_get(&preloads->hosts, key);
+    const char *key =
+        text_format(arena, "%p %s %s", (void *)environment, framework->name, own_site);
+    const struct imported *imported = map_get(&preloads->frameworks, key);
 
     if (!imported) {
         struct process process = context_process(cli, environment->interpreter);
         struct vec sites = environment_path(cli->machine, &process);
 
-        imported = *own_site ? import(cli, preloads, environment, host, own_site) : NULL;
+        imported = *own_site ? import(cli, preloads, environment, framework, own_site) : NULL;
         vec_each(const struct site, site, &sites)
             if (!imported && !streq(site->path, own_site))
-                imported = import(cli, preloads, environment, host, site->path);
+                imported = import(cli, preloads, environment, framework, site->path);
         imported = imported ? imported : &none;
-        *map_slot(arena, &preloads->hosts, key) = (void *)imported;
+        *map_slot(arena, &preloads->frameworks, key) = (void *)imported;
     }
-    return imported->host ? imported : NULL;
+    return imported->framework ? imported : NULL;
 }
 
-const struct imported *preloads_host(struct cli *cli, struct preloads *preloads,
-                                     struct environment *environment, const struct object *file,
-                                     struct package *package)
+const struct imported *preloads_framework(struct cli *cli, struct preloads *preloads,
+                                          struct environment *environment,
+                                          const struct object *file, struct package *package)
 {
-    const struct host *linked = file ? extension_of(file) : NULL;
+    const struct framework *linked = file ? extension_of(file) : NULL;
     const char *site = file ? environment_site_of(cli->machine->arena, file->path) : NULL;
 
     if (package && !package->build)
         site = package->root;
 
     if (linked)
-        return find_host(cli, preloads, environment, linked, site ? site : "");
-    table_each(host, table_hosts) {
+        return find_framework(cli, preloads, environment, linked, site ? site : "");
+    table_each(framework, table_frameworks) {
         const struct imported *imported =
-            package && host->links ? find_host(cli, preloads, environment, host, site ? site : "")
-                                   : NULL;
+            package && framework->links
+                ? find_framework(cli, preloads, environment, framework, site ? site : "")
+                : NULL;
 
         if (imported && imported->package &&
             (imported->package == package ||

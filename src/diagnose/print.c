@@ -52,9 +52,9 @@ static const char *group_message(struct cli *cli, const struct group *group)
                : group->message;
 }
 
-static unsigned group_generation(const struct group *group)
+static unsigned group_cuda_major(const struct group *group)
 {
-    return group->generation ? group->generation : group->declared;
+    return group->cuda_major ? group->cuda_major : group->declared;
 }
 
 static const char *group_title(struct cli *cli, const struct group *group)
@@ -71,10 +71,10 @@ static void print_packages(struct cli *cli, const struct findings *findings)
         if (strlen(group_title(cli, group)) > width)
             width = strlen(group_title(cli, group));
     vec_each(const struct group, group, &groups) {
-        unsigned generation = group_generation(group);
+        unsigned cuda_major = group_cuda_major(group);
 
         printf("%-*s  %-7s  ", (int)width, text_printable(cli->arena, group_title(cli, group)),
-               generation ? text_format(cli->arena, "CUDA %u", generation) : "");
+               cuda_major ? text_format(cli->arena, "CUDA %u", cuda_major) : "");
         output_line(cli, colours[group->severity], group->message ? LABEL_WIDTH - 1 : 0,
                     group_status(group), group->message ? group_message(cli, group) : "");
     }
@@ -218,7 +218,7 @@ static json_t *finding_json(struct cli *cli, const struct finding *finding)
         [CAUSE_LIMIT] = "limit",       [CAUSE_STUB] = "stub",
         [CAUSE_DRIVER] = "driver",     [CAUSE_SHADOWED] = "shadowed",
         [CAUSE_SIBLINGS] = "siblings", [CAUSE_CONFLICT] = "conflict",
-        [CAUSE_HOST] = "host",         [CAUSE_ALIAS] = "alias",
+        [CAUSE_FRAMEWORK] = "host",    [CAUSE_ALIAS] = "alias",
         [CAUSE_LINKER] = "linker",     [CAUSE_OVERWRITTEN] = "overwritten",
         [CAUSE_REMAP] = "remap",
     };
@@ -237,12 +237,12 @@ static json_t *finding_json(struct cli *cli, const struct finding *finding)
 
 static json_t *group_json(struct cli *cli, const struct group *group)
 {
-    unsigned generation = group_generation(group);
+    unsigned cuda_major = group_cuda_major(group);
 
     return json_pack("{s:o, s:o, s:o, s:s, s:o, s:o}", "name",
                      output_string(cli, group->package->name), "version",
                      output_string(cli, group->package->version), "cuda",
-                     generation ? json_integer(generation) : json_null(), "status",
+                     cuda_major ? json_integer(cuda_major) : json_null(), "status",
                      group_status(group), "message", output_string(cli, group_message(cli, group)),
                      "path", output_string(cli, group->package->root));
 }

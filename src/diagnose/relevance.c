@@ -28,7 +28,7 @@ void relevance_describe_build(struct findings *findings, struct unit *unit,
                                             without_digits(scratch, name)));
     unit->build.named_by_version =
         list_matches("*[0-9].[0-9]*.so*\0*/[0-9]/*\0*/[0-9][0-9]/*\0", name) ||
-        (unit->generation && strstr(name, text_format(scratch, "cuda%u", unit->generation)));
+        (unit->cuda_major && strstr(name, text_format(scratch, "cuda%u", unit->cuda_major)));
     vec_each(const char, needed, &file->elf->needed) {
         unit->build.libraries += hash_text(without_digits(scratch, needed));
         unit->build.sonames += hash_text(needed);
@@ -38,8 +38,8 @@ void relevance_describe_build(struct findings *findings, struct unit *unit,
 /* `best` is named like the unit, but for some numbers. They may be builds of which one is used. */
 static enum relevance as_alternative(const struct unit *unit, const struct unit *best)
 {
-    if (!unit->opened && unit->generation && best->generation &&
-        unit->generation != best->generation)
+    if (!unit->opened && unit->cuda_major && best->cuda_major &&
+        unit->cuda_major != best->cuda_major)
         return RELEVANCE_OPTIONAL;
     if (best->outcome == unit->outcome)
         return RELEVANCE_REQUIRED;
@@ -66,13 +66,13 @@ static enum relevance as_plugin(const struct unit *unit, const struct observatio
         if (!group->installed || group->best == BEST_NOTHING ||
             !(cuda_works || observation->direct || is_tool))
             break;
-        if (cuda_works || group->mendable || !unit->uses_cuda)
+        if (cuda_works || group->fixable || !unit->uses_cuda)
             return RELEVANCE_OPTIONAL;
         /* It is the package's only way to a GPU, but the rest may work without one. */
         return unit->role == ROLE_PYTHON_MODULE ? RELEVANCE_REQUIRED : RELEVANCE_UNKNOWN;
     case ABSENT_ADDON:
-        /* The package is then reported for the other module, which it will use once mended. */
-        if (group->mendable && observation->direct && !observation->remedies.n)
+        /* The package is then reported for the other module, which it will use once fixed. */
+        if (group->fixable && observation->direct && !observation->remedies.n)
             return RELEVANCE_OPTIONAL;
         /* fall through */
     case ABSENT_DRIVER_PART:
@@ -105,7 +105,7 @@ static enum relevance decide(const struct unit *unit, const struct unit *best)
     return relevance;
 }
 
-bool relevance_is_mendable(const struct unit *unit)
+bool relevance_is_fixable(const struct unit *unit)
 {
     vec_each(const struct observation, observation, &unit->observations)
         if (observation->severity == SEVERITY_BROKEN && observation->absent != ABSENT_DRIVER &&
@@ -118,7 +118,7 @@ static enum best achievement(const struct unit *unit)
 {
     if (unit->outcome == OUTCOME_BROKEN || (unit->opened && unit->outcome != OUTCOME_FINE))
         return BEST_NOTHING;
-    if (unit->generation && unit->outcome == OUTCOME_FINE)
+    if (unit->cuda_major && unit->outcome == OUTCOME_FINE)
         return BEST_CUDA_UNAIDED;
     if (unit->uses_cuda)
         return BEST_CUDA;
@@ -135,14 +135,14 @@ void relevance_decide(struct arena *arena, const struct vec *units)
             unit->build.family ? map_slot(arena, &best_of_family, unit->build.family) : NULL;
         const struct unit *best = slot ? *slot : NULL;
 
-        /* Among equals, the build for the newest generation. */
+        /* Among equals, the build for the newest CUDA major. */
         if (slot && (!best || unit->outcome < best->outcome ||
-                     (unit->outcome == best->outcome && unit->generation >= best->generation)))
+                     (unit->outcome == best->outcome && unit->cuda_major >= best->cuda_major)))
             *slot = unit;
         if (achievement(unit) > group->best)
             group->best = achievement(unit);
-        group->mendable |= unit->outcome == OUTCOME_BROKEN && unit->uses_cuda && !unit->opened &&
-                           relevance_is_mendable(unit);
+        group->fixable |= unit->outcome == OUTCOME_BROKEN && unit->uses_cuda && !unit->opened &&
+                          relevance_is_fixable(unit);
     }
     vec_each(struct unit, unit, units) {
         struct group *group = unit->group;
@@ -153,9 +153,9 @@ void relevance_decide(struct arena *arena, const struct vec *units)
         bool counts = unit->relevance != RELEVANCE_OPTIONAL;
 
         group->uses_cuda |= unit->uses_cuda && (counts || !unit->opened);
-        if (counts && unit->generation &&
-            (!group->generation || (unit->role == ROLE_REQUIRED && !unit->opened)))
-            group->generation = unit->generation;
+        if (counts && unit->cuda_major &&
+            (!group->cuda_major || (unit->role == ROLE_REQUIRED && !unit->opened)))
+            group->cuda_major = unit->cuda_major;
     }
 }
 

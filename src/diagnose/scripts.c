@@ -20,11 +20,11 @@ static struct vec paths_for_word(struct cli *cli, const char *script, const char
                                  bool is_command)
 {
     struct arena *arena = cli->arena;
-    const char *slash = strchr(word, '/'), *dir = path_dir(arena, context_resolved(cli, script));
+    const char *slash = strchr(word, '/'), *dir = path_dir(arena, cli_real_path(cli, script));
     struct vec paths = {0};
 
     if (!slash)
-        return vec_of(arena, is_command ? context_which(cli, word) : NULL);
+        return vec_of(arena, is_command ? cli_which(cli, word) : NULL);
     if (*word == '/')
         vec_push(arena, &paths, word);
 
@@ -50,14 +50,14 @@ static struct vec paths_for_word(struct cli *cli, const char *script, const char
     return paths;
 }
 
-struct reader {
+struct shell_script {
     struct cli *cli;
     struct files *files;
     const char *script;
     struct vec library_dirs; /* what it has put into LD_LIBRARY_PATH so far */
 };
 
-static void note_library_path(struct reader *r, const char *line)
+static void note_library_path(struct shell_script *r, const char *line)
 {
     static const char assignment[] = "LD_LIBRARY_PATH=";
     struct arena *arena = r->cli->arena;
@@ -80,23 +80,23 @@ static void note_library_path(struct reader *r, const char *line)
     }
 }
 
-static void add_program(struct reader *r, const char *path)
+static void add_program(struct shell_script *r, const char *path)
 {
     struct cli *cli = r->cli;
-    const struct object *file = machine_sound_object(cli->machine, path);
+    const struct object *file = machine_valid_object(cli->machine, path);
 
     if (!file || !file->elf->executable)
         return;
     if (r->library_dirs.n)
         context_launch(cli, path, text_join(cli->arena, &r->library_dirs, ":"));
     if (text_after(path_base(path), "python")) {
-        context_set_python(cli, path);
+        interpreter_choose(cli, path);
         files_add_environment(cli, r->files);
     }
     vec_add(cli->arena, &r->files->named, text_copy(cli->arena, path));
 }
 
-static void add_command(struct reader *r, const char *command)
+static void add_command(struct shell_script *r, const char *command)
 {
     struct vec words = text_split(r->cli->arena, command, " \t\r\"'`()<>");
     bool first = true;
@@ -120,7 +120,7 @@ static size_t add_started(struct cli *cli, struct files *files, const char *scri
     enum {
         LARGEST = 1 << 20
     };
-    struct reader r = {cli, files, script};
+    struct shell_script r = {cli, files, script};
     size_t before = files->named.n;
     struct fs_file text;
     struct vec lines = text_split(
@@ -142,16 +142,16 @@ static size_t add_started(struct cli *cli, struct files *files, const char *scri
 bool scripts_add(struct cli *cli, struct files *files, const char *path)
 {
     const char *interpreter = read_script(cli, path).interpreter;
-    const char *found = interpreter ? context_which(cli, interpreter) : NULL;
+    const char *found = interpreter ? cli_which(cli, interpreter) : NULL;
 
     if (interpreter ? text_after(path_base(interpreter), "python") != NULL
                     : text_ends(path, ".py")) {
         if (interpreter && *interpreter == '/')
-            context_set_python(cli, interpreter);
+            interpreter_choose(cli, interpreter);
         files_add_environment(cli, files);
         return true;
     }
-    if (!found || !machine_sound_object(cli->machine, found))
+    if (!found || !machine_valid_object(cli->machine, found))
         return false;
     if (!add_started(cli, files, path))
         output_error(cli,

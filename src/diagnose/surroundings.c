@@ -18,22 +18,22 @@ void surroundings_driver(struct findings *findings)
     struct machine *machine = cli->machine;
     const struct libname *soname = catalog_name(machine, driver_soname(machine));
     const char *link_name = catalog_compose(machine, soname->stem, "")->full;
-    const struct plan *plan = context_plan(cli, soname->full, MEND_WRONG_COPIES);
-    const struct plan *by_link_name = context_plan(cli, link_name, MEND_WRONG_COPIES);
+    const struct plan *plan = context_plan(cli, soname->full, FIX_WRONG_COPIES);
+    const struct plan *by_link_name = context_plan(cli, link_name, FIX_WRONG_COPIES);
 
     if (plan->would_load)
         observe_plan(findings, machine_unit(findings), NULL, plan);
     /* Under its other name the same file is the same cause. */
     if (by_link_name->would_load && (!plan->would_load || plan->outcome == OUTCOME_FINE) &&
-        !plan->cautions.n)
+        !plan->warnings.n)
         observe_plan(findings, machine_unit(findings), NULL, by_link_name);
-    if (!plan->root->to || plan->cautions.n)
+    if (!plan->root->to || plan->warnings.n)
         return;
 
     const struct object *driver = plan->root->to->object;
-    const char *word = context_command_word(cli);
+    const char *word = self_command_word(cli);
 
-    if (!linker_finds(cli, link_name))
+    if (!toolchain_finds(cli, link_name))
         note_optional(findings, link_name, driver,
                       text_format(machine->arena,
                                   "%s: linking with -l%s, as compilers of kernels do at run time, "
@@ -94,7 +94,7 @@ static void note_overwritten(struct findings *findings, struct package *victim,
         findings_unit(findings, findings_group(findings, user ? user : victim, path), path);
     struct observation *observation =
         findings_observe(findings, unit, SEVERITY_WARNING, cause, NULL, NULL);
-    struct process process = context_process(cli, context_importer(cli, path));
+    struct process process = context_process(cli, interpreter_for_file(cli, path));
     const char *requirement = text_format(machine->arena, "%s==%s", victim->name, victim->version);
     struct vec remedies = {0};
 

@@ -205,7 +205,9 @@ static size_t lay_out(struct writer *w)
         w->size[STRINGS] += strlen(need->file) + strlen(need->version) + 2;
 
     for (enum section s = SYMBOLS; s < SECTIONS; s++) {
-        w->offset[s] = round_up(at, s == DYNAMIC ? SEGMENT_ALIGNMENT : s == TEXT ? CODE_SIZE : 8);
+        size_t alignment = s == TEXT ? CODE_SIZE : 8;
+
+        w->offset[s] = round_up(at, s == DYNAMIC ? SEGMENT_ALIGNMENT : alignment);
         at = w->offset[s] + w->size[s];
     }
     w->section_headers = at;
@@ -380,12 +382,12 @@ static void write_headers(struct writer *w)
             .sh_offset = w->offset[s],
             .sh_size = w->size[s],
             .sh_link = w->size[s] ? section_kinds[s].link : 0,
-            .sh_info = (uint32_t)(s == VERDEF    ? w->defined.n
-                                  : s == VERNEED ? w->needs.n
-                                                 : s == SYMBOLS),
             .sh_addralign = 8,
             .sh_entsize = section_kinds[s].entry_size,
         };
+    sections[SYMBOLS].sh_info = 1;
+    sections[VERDEF].sh_info = (uint32_t)w->defined.n;
+    sections[VERNEED].sh_info = (uint32_t)w->needs.n;
 }
 
 struct elf_span alias_write(struct arena *arena, const struct alias *alias)

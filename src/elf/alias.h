@@ -1,14 +1,12 @@
-/* TITLE */
+/*
+ * Writes an alias: a small shared object that stands under one soname and symbol version for a
+ * library that has another. It needs its target by path, so the target keeps its own $ORIGIN.
+ */
 #pragma once
 
 #include <stddef.h>
 
 #include "elf/elf.h"
-
-/*
- * -- alias.c: Writes an alias: a small shared object that stands under one soname and symbol version for a
- * library that has another. It needs its target by path, so the target keeps its own $ORIGIN.
- */
 
 /* A version that every alias defines, and by which one is recognised. */
 #define ALIAS_MARK "CUDASHIM_ALIAS"
@@ -48,8 +46,8 @@ bool alias_can_jump(const Elf64_Sym *symbol);
 bool alias_can_filter(struct elf *provider, const char *function);
 
 /*
- * -- code.c: The machine code of an alias. Each writer fills CODE_SIZE bytes (a jump: CODE_JUMP_SIZE) at
- * offset `at` of `image`. Values and statuses are below 4096.
+ * code.c: The machine code of an alias. Each writer fills CODE_SIZE bytes (a jump: CODE_JUMP_SIZE)
+ * at offset `at` of `image`. Values and statuses are below 4096.
  */
 
 enum {
@@ -60,7 +58,8 @@ enum {
 /* Jumps to the address stored at offset `slot`. */
 void code_jump(char *image, size_t at, size_t slot);
 
-/* Returns `status` if the int that is argument number `argument` (1 to 6) is `value`; else goes on.
+/*
+ * Returns `status` if the int that is argument number `argument` (1 to 6) is `value`; else goes on.
  */
 void code_filter(char *image, size_t at, unsigned argument, unsigned value, unsigned status);
 

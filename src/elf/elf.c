@@ -91,10 +91,13 @@ static bool read_layout(struct elf *elf, struct elf_span dynamic, struct layout 
     for (size_t i = 0; i < layout->count; i++) {
         const struct elf_span *table = layout->tables[i].span;
 
-        layout->tables[i].size = table == &elf->strings  ? strings_size
-                                 : table == &elf->rela   ? rela_size
-                                 : table == &elf->jmprel ? jmprel_size
-                                                         : UNSTATED;
+        layout->tables[i].size = UNSTATED;
+        if (table == &elf->strings)
+            layout->tables[i].size = strings_size;
+        else if (table == &elf->rela)
+            layout->tables[i].size = rela_size;
+        else if (table == &elf->jmprel)
+            layout->tables[i].size = jmprel_size;
     }
     return entry;
 }

@@ -1,14 +1,12 @@
-/* TITLE */
+/*
+ * The dynamic view of a shared object or executable, read as the loader reads it: through program
+ * headers. Every read of a file is bounds-checked, so any bytes at all are safe to pass.
+ */
 #pragma once
 
 #include <elf.h>
 
 #include "base/fs.h"
-
-/*
- * -- elf.c: The dynamic view of a shared object or executable, read as the loader reads it: through program
- * headers. Every read of a file is bounds-checked, so any bytes at all are safe to pass.
- */
 
 #if defined(__x86_64__) && defined(__LP64__)
 #define ELF_MACHINE EM_X86_64
@@ -135,7 +133,7 @@ const void *elf_at(struct elf_span span, uint64_t offset, uint64_t size, size_t 
 /* A name from the dynamic string table, or NULL. */
 const char *elf_name(const struct elf *elf, uint64_t offset);
 
-/* -- script.c: The "#!" line of a script, as the kernel reads it. */
+/* script.c: The "#!" line of a script, as the kernel reads it. */
 
 struct script_line {
     const char *interpreter; /* NULL if the file is no script */
@@ -153,7 +151,7 @@ struct script_line script_at(struct arena *arena, const char *path);
 const char *script_executable(struct arena *arena, const char *path, struct elf *elf,
                               struct stat *status);
 
-/* -- strings.c: An object's constant data, where its strings are. */
+/* strings.c: An object's constant data, where its strings are. */
 
 enum {
     ELF_STRINGS_MARGIN = 128,

@@ -183,11 +183,11 @@ static uint32_t sysv_word(const struct elf *elf, uint64_t index)
 
 static const Elf64_Sym *find_sysv(struct elf *elf, const char *name, const char *version)
 {
-    uint64_t buckets = sysv_word(elf, 0), steps = elf->sysv_hash.size / sizeof(uint32_t);
+    uint64_t buckets = sysv_word(elf, 0), remaps = elf->sysv_hash.size / sizeof(uint32_t);
     uint32_t index = buckets ? sysv_word(elf, 2 + elf_sysv_hash(name) % buckets) : 0;
 
     /* A damaged chain may be a loop. */
-    for (; index && steps; index = sysv_word(elf, 2 + buckets + index), steps--) {
+    for (; index && remaps; index = sysv_word(elf, 2 + buckets + index), remaps--) {
         const Elf64_Sym *found = match(elf, index, name, version);
 
         if (found)

@@ -1,11 +1,13 @@
-/* TITLE */
+/* libcudashim-exec.so, which follows the command of `cudashim run` through each exec. */
 #pragma once
 
 #include <spawn.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-/* -- exec.c: What `cudashim run` and the library that follows its command through each exec agree on. */
+/*
+ * exec.c: What `cudashim run` and the library that follows its command through each exec agree on.
+ */
 
 #define EXEC_LIBRARY "libcudashim-exec.so"
 
@@ -26,7 +28,7 @@
 /* The directory from which one executable is being supplied, and the next must not be. */
 #define EXEC_SUPPLIED_VARIABLE "CUDASHIM_SUPPLIED"
 
-/* -- screen.c: Which execs are worth a plan. All of this is safe in the child of vfork. */
+/* screen.c: Which execs are worth a plan. All of this is safe in the child of vfork. */
 
 /*
  * Whether the kernel would start `path`, itself or as a script's interpreter, as a program of
@@ -34,7 +36,9 @@
  */
 bool screen_wants_plan(const char *path, bool always);
 
-/* -- ask.c: Asks the command what a program's start needs. All of this is safe in the child of vfork. */
+/*
+ * ask.c: Asks the command what a program's start needs. All of this is safe in the child of vfork.
+ */
 
 struct reply {
     char *changes; /* as exec.h describes them, without the last word */

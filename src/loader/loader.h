@@ -1,9 +1,12 @@
-/* TITLE */
+/* Where glibc's loader would find a library, and whether it would load it. */
 #pragma once
 
 #include "loader/machine.h"
 
-/* -- ldcache.c: The loader's cache, /etc/ld.so.cache, in either format. Any bytes at all are safe to pass. */
+/*
+ * ldcache.c: The loader's cache, /etc/ld.so.cache, in either format. Any bytes at all are safe to
+ * pass.
+ */
 
 struct ldcache {
     const char *entries;
@@ -21,7 +24,7 @@ const char *ldcache_find(struct arena *arena, const struct ldcache *cache, const
 void ldcache_list(struct arena *arena, const struct ldcache *cache, const char *prefix,
                   struct vec *paths);
 
-/* -- loader.c: What glibc would find, worked out from files. */
+/* loader.c: What glibc would find, worked out from files. */
 
 /* The directories that glibc lists for a loaded object (its link map), without repeats. */
 void loader_ask(struct arena *arena, void *map, struct vec *before_cache, struct vec *after_cache);
@@ -74,7 +77,7 @@ bool loader_refuses_stack(const struct object *file);
 
 /*
  * What dlopen would give for a bare name to a caller with these `dirs` (NULL: none of its own): a
- * loaded object, a sound file, or NULL.
+ * loaded object, a valid file, or NULL.
  */
 struct object *loader_loadable(struct machine *machine, const struct process *process,
                                const struct vec *dirs, const char *name);

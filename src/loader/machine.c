@@ -64,7 +64,7 @@ struct object *machine_object(struct machine *machine, const char *path)
     return object;
 }
 
-struct object *machine_sound_object(struct machine *machine, const char *path)
+struct object *machine_valid_object(struct machine *machine, const char *path)
 {
     struct object *object = machine_object(machine, path);
 

@@ -1,4 +1,4 @@
-/* TITLE */
+/* The files of this machine as far as they have been read, and a process that runs on it. */
 #pragma once
 
 #include "base/text.h"
@@ -7,8 +7,8 @@
 #include "elf/elf.h"
 
 /*
- * -- machine.c: What has been read of this machine's files. Nothing is read before it is asked for, or twice. The
- * shim uses a new one for each request, so what was absent is looked for again.
+ * machine.c: What has been read of this machine's files. Nothing is read before it is asked for, or
+ * twice. The shim uses a new one for each request, so what was absent is looked for again.
  */
 
 struct packages;
@@ -36,7 +36,7 @@ struct machine {
     struct fs fs;
     struct packages *packages;  /* may outlive the machine */
     const char *assumed_driver; /* the version to take the driver for, or NULL */
-    uint64_t runnable;          /* generations that the driver and every GPU are known to run */
+    uint64_t runnable;          /* CUDA majors that the driver and every GPU are known to run */
 
     /* Read when first asked for. */
     struct map objects, files, existing, variants, names;
@@ -61,7 +61,7 @@ bool machine_has(struct machine *machine, const char *path);
 struct object *machine_object(struct machine *machine, const char *path);
 
 /* The same, but NULL too unless it is an executable or shared object for this processor. */
-struct object *machine_sound_object(struct machine *machine, const char *path);
+struct object *machine_valid_object(struct machine *machine, const char *path);
 
 /* Makes machine_object find nothing at `path`. */
 void machine_hide(struct machine *machine, const char *path);
@@ -104,7 +104,6 @@ struct process {
     struct vec python_path;
     /* struct map: by name, the paths of libraries that it loads itself if glibc finds none. */
     struct vec assumed;
-    /* The paths of files that it may have made global, as far as `loaded` does not tell; or NULL.
-     */
+    /* Paths of files, other than `loaded`, whose symbols it may have made global; or NULL. */
     const struct vec *neighbours;
 };

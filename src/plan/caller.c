@@ -9,40 +9,40 @@ static const char *top_level(struct arena *arena, const char *path)
     return below ? text_slice(arena, below, strcspn(below, "/.")) : NULL;
 }
 
-struct asker asker_of(const struct situation *s, const struct edge *edge)
+struct caller caller_of(const struct situation *s, const struct edge *edge)
 {
     const struct vec *programs = &s->process->programs;
     const struct script *script = s->request->script;
     struct object *needer = edge_needer(s, edge);
-    struct asker asker = {.name = programs->n ? path_base(programs->at[programs->n - 1]) : NULL};
+    struct caller caller = {.name = programs->n ? path_base(programs->at[programs->n - 1]) : NULL};
 
     if (needer && (edge->from || !list_matches(places_bridge, path_base(needer->path))))
-        return (struct asker){needer, NULL, needer->path, path_base(needer->path)};
+        return (struct caller){needer, NULL, needer->path, path_base(needer->path)};
     if (!script || !script->files.n)
-        return asker;
-    asker.script = script;
+        return caller;
+    caller.script = script;
     if (*(const char *)script->files.at[0] != '<') {
-        asker.path = fs_absolute(s->arena, script->files.at[0]);
-        asker.name = top_level(s->arena, asker.path);
-        asker.name = asker.name ? asker.name : path_base(asker.path);
+        caller.path = fs_absolute(s->arena, script->files.at[0]);
+        caller.name = top_level(s->arena, caller.path);
+        caller.name = caller.name ? caller.name : path_base(caller.path);
     }
-    return asker;
+    return caller;
 }
 
 /* What a rule's `caller` is matched against. */
 static struct vec caller_names(const struct situation *s, const struct edge *edge)
 {
     const struct object *needer = edge_needer(s, edge);
-    struct asker asker = asker_of(s, edge);
+    struct caller caller = caller_of(s, edge);
     struct vec names = vec_of(s->arena, needer ? needer->path : NULL);
 
-    if (!asker.path)
+    if (!caller.path)
         return names;
 
-    const struct package *package = packages_owner(s->machine->packages, asker.path);
-    const char *module = top_level(s->arena, asker.path);
+    const struct package *package = packages_owner(s->machine->packages, caller.path);
+    const char *module = top_level(s->arena, caller.path);
 
-    vec_push(s->arena, &names, asker.path);
+    vec_push(s->arena, &names, caller.path);
     if (module)
         vec_push(s->arena, &names, module);
     if (package)
@@ -50,8 +50,8 @@ static struct vec caller_names(const struct situation *s, const struct edge *edg
     return names;
 }
 
-const struct section *asker_rule(const struct situation *s, const struct edge *edge,
-                                 const char *name)
+const struct section *caller_rule(const struct situation *s, const struct edge *edge,
+                                  const char *name)
 {
     const struct config *config = machine_config(s->machine);
     struct vec callers = {0};
@@ -82,30 +82,30 @@ static void add_source(const struct situation *s, struct mentions *mentions, con
     }
 }
 
-const struct mentions *asker_mentions(const struct situation *s, const struct asker *asker)
+const struct mentions *caller_mentions(const struct situation *s, const struct caller *caller)
 {
-    if (asker->object)
-        return mentions_of(s->machine, asker->object);
+    if (caller->object)
+        return mentions_of(s->machine, caller->object);
 
     struct mentions *mentions = arena_new(s->arena, struct mentions);
 
-    if (!asker->script)
+    if (!caller->script)
         return mentions;
-    vec_each(const char, constant, &asker->script->constants)
+    vec_each(const char, constant, &caller->script->constants)
         mentions_add(s->machine, mentions, constant);
-    vec_each(const char, path, &asker->script->files)
+    vec_each(const char, path, &caller->script->files)
         add_source(s, mentions, path);
     return mentions;
 }
 
-struct vec asker_sonames(const struct situation *s, const struct asker *asker,
-                         const struct library *library)
+struct vec caller_sonames(const struct situation *s, const struct caller *caller,
+                          const struct library *library)
 {
     struct vec names = {0}, sonames = {0};
 
-    if (asker->object)
-        vec_extend(s->arena, &names, &asker->object->elf->needed);
-    vec_extend(s->arena, &names, &asker_mentions(s, asker)->names);
+    if (caller->object)
+        vec_extend(s->arena, &names, &caller->object->elf->needed);
+    vec_extend(s->arena, &names, &caller_mentions(s, caller)->names);
     vec_each(const char, text, &names) {
         const struct libname *name = catalog_name(s->machine, text);
 

@@ -1,58 +1,12 @@
 #include "plan/plan.h"
 
-#include <gnu/lib-names.h>
-
 struct builder {
     const struct situation *s;
-    const struct vec *steps;
+    const struct vec *remaps;
     struct closure *closure;
     const char *forgotten_dir; /* one that exists, but that glibc remembers as missing */
     struct vec too_old;        /* names for which the executable's own copy will not do */
 };
-
-const struct vec *edge_dirs(const struct situation *s, const struct edge *edge)
-{
-    return edge->from ? &edge->from->dirs : &s->request->dirs;
-}
-
-struct object *edge_needer(const struct situation *s, const struct edge *edge)
-{
-    return edge->from ? edge->from->object : s->request->caller;
-}
-
-bool edge_joins_siblings(const struct situation *s, const struct edge *edge)
-{
-    struct object *needer = edge_needer(s, edge);
-    const struct libname *name = catalog_name(s->machine, edge->name);
-
-    /* What a wheel's private copy links is private too, but what it opens is not. */
-    return needer && name->library &&
-           (edge->from && !edge->part ? catalog_related(name, object_name(s->machine, needer))
-                                      : catalog_related(object_name(s->machine, needer), name));
-}
-
-/* An imagined process does not list what its executable links, nor the C library. */
-static bool came_with_program(const struct situation *s, const char *name)
-{
-    const struct object *program = s->process->executable;
-
-    return streq(name, LD_SO) ||
-           (!s->request->starts &&
-            (streq(name, LIBC_SO) || (program && vec_has(&program->elf->needed, name))));
-}
-
-struct object *edge_search(const struct situation *s, const struct edge *edge)
-{
-    const struct object *needer = edge_needer(s, edge);
-
-    if (strchr(edge->name, '/'))
-        return machine_object(
-            s->machine,
-            fs_absolute(s->arena, loader_expand(s->machine, s->process, needer, edge->name)));
-    return loader_find(s->machine, s->process, edge_dirs(s, edge),
-                       !needer || !needer->elf->nodeflib || came_with_program(s, edge->name),
-                       edge->name);
-}
 
 static void set_dirs(const struct situation *s, struct node *node)
 {
@@ -77,18 +31,18 @@ static struct node *node_for(struct builder *b, struct object *object, const str
     return node;
 }
 
-/* A step's target is loaded first, and then answers to its own soname as well. */
+/* A remap's target is loaded first, and then answers to its own soname as well. */
 static struct object *supplied(struct builder *b, struct edge *edge)
 {
-    vec_each(struct step, step, b->steps) {
-        if (streq(step->name, edge->name)) {
-            edge->step = step;
-            return step->target;
+    vec_each(struct remap, remap, b->remaps) {
+        if (streq(remap->name, edge->name)) {
+            edge->remap = remap;
+            return remap->target;
         }
     }
-    vec_each(struct step, step, b->steps)
-        if (object_has_soname(step->target, edge->name))
-            return step->target;
+    vec_each(struct remap, remap, b->remaps)
+        if (object_has_soname(remap->target, edge->name))
+            return remap->target;
     return NULL;
 }
 
@@ -97,7 +51,10 @@ static bool is_unfound(const struct request *request, const char *name)
     return request->unfound && streq(name, request->unfound);
 }
 
-/* A real failure is trusted over a file that looks reachable, and so for its whole directory. */
+/*
+ * If glibc has just failed on a file that looks reachable, it has cached that directory as missing.
+ * Treat everything in that directory as unreachable.
+ */
 static struct object *search(struct builder *b, const struct edge *edge)
 {
     struct object *object = edge_search(b->s, edge);
@@ -125,7 +82,7 @@ static struct object *executables_copy(struct builder *b, const struct edge *edg
     struct object *executable = s->process->executable;
     const char *dir = path_dir(s->arena, usual->path);
 
-    if (!b->steps->n || !edge->from || !executable || s->request->starts ||
+    if (!b->remaps->n || !edge->from || !executable || s->request->starts ||
         !loader_own_dirs(s->machine, s->process, executable)->n ||
         catalog_name(s->machine, edge->name)->library || vec_has(&b->too_old, edge->name) ||
         vec_has(edge->from->object->own_dirs, dir) || vec_has(&edge->from->inherited, dir))
@@ -175,7 +132,7 @@ static struct object *resolve(struct builder *b, struct edge *edge)
         return earlier->to->object;
     }
     object = loader_loaded(process, edge->name, !failed);
-    /* The second spares a search that glibc has just made. */
+    /* Do not repeat the search that glibc has just made in vain. */
     if (object || (!edge->from && unfound))
         return object;
     object = search(b, edge);
@@ -220,7 +177,7 @@ static struct edge *add_edge(struct builder *b, struct node *from, const char *n
         edge->unloadable = object;
     } else if (object) {
         edge->to = node_for(b, object, edge);
-        edge->to->supplied |= edge->step || (from && from->supplied);
+        edge->to->supplied |= edge->remap || (from && from->supplied);
         remember(b, name, edge);
         if (object->elf->soname)
             remember(b, object->elf->soname, edge);
@@ -228,8 +185,10 @@ static struct edge *add_edge(struct builder *b, struct node *from, const char *n
     return edge;
 }
 
-/* NVRTC's builtins have the minor in their soname, so that is read from a file beside it, or else
- * from its strings. */
+/*
+ * NVRTC's builtins have the minor in their soname, so that is read from a file beside it, or else
+ * from its strings.
+ */
 static const char *part_name(struct builder *b, struct object *object, const char *stem)
 {
     struct machine *machine = b->s->machine;
@@ -268,7 +227,7 @@ static void expand(struct builder *b, struct node *node)
     set_dirs(b->s, node);
     vec_each(const char, name, &node->object->elf->needed)
         add_edge(b, node, name);
-    /* Otherwise a part is the business of the dlopen that asks for it. */
+    /* Unless a rescue brings the library in, its parts are dealt with when it opens them. */
     if (!node->supplied && b->s->request->strictness != REPORT_EVERYTHING)
         return;
 
@@ -288,7 +247,7 @@ static void expand(struct builder *b, struct node *node)
         const char *name = part_name(b, node->object, stem);
         struct object *found = edge_search(b->s, &(struct edge){.from = node, .name = name});
 
-        /* Only some releases open an occasional part. Its strings tell, but are dear to read. */
+        /* Only some releases open such a part. Their strings tell, but reading those is slow. */
         if (found && (!catalog_name(machine, name)->library->occasional ||
                       provenance_shared(machine, node->object, found) ||
                       mentions_text(machine, node->object, stem)))
@@ -342,9 +301,9 @@ static void build(struct builder *b)
         node->supplied = true;
 }
 
-struct closure *closure_build(const struct situation *s, const struct vec *steps)
+struct closure *closure_build(const struct situation *s, const struct vec *remaps)
 {
-    struct builder b = {s, steps};
+    struct builder b = {s, remaps};
 
     do
         build(&b);
@@ -354,59 +313,12 @@ struct closure *closure_build(const struct situation *s, const struct vec *steps
 
 void closure_keep(struct arena *arena, struct closure *closure, struct edge *edge)
 {
-    struct step *step = arena_make(arena, struct step, .name = edge->name,
-                                   .target = edge->to->object, .linked = edge->from != NULL);
+    struct remap *remap = arena_make(arena, struct remap, .name = edge->name,
+                                     .target = edge->to->object, .linked = edge->from != NULL);
 
     /* One alias serves them all, if the file has another soname. */
     vec_each(struct edge, other, &closure->edges)
         if (other == edge || (edge->from && other->from && !other->part && other->to == edge->to &&
                               streq(other->name, edge->name)))
-            other->step = step;
-}
-
-struct vec closure_objects(const struct situation *s, const struct closure *closure)
-{
-    struct vec objects = {0};
-
-    vec_extend(s->arena, &objects, &s->process->loaded);
-    vec_each(const struct node, node, &closure->nodes)
-        if (!node->object->loaded)
-            vec_push(s->arena, &objects, node->object);
-    return objects;
-}
-
-struct vec closure_scope(const struct situation *s, const struct closure *closure)
-{
-    struct vec scope = {0};
-
-    vec_each(const struct node, node, &closure->nodes)
-        vec_push(s->arena, &scope, node->object);
-    vec_each(const struct object, object, &scope) {
-        if (!object->loaded)
-            continue;
-        vec_each(const char, name, &object->elf->needed) {
-            struct object *needed = loader_loaded(s->process, name, true);
-
-            if (needed && !vec_holds(&scope, needed))
-                vec_push(s->arena, &scope, needed);
-        }
-    }
-    return scope;
-}
-
-bool closure_is_unsure(const struct situation *s, const struct closure *closure)
-{
-    vec_each(const struct edge, edge, &closure->edges) {
-        if (edge->to && edge->to->object->loaded)
-            continue;
-
-        const struct elf *needer = edge->from ? edge->from->object->elf : NULL;
-        const char *own_path = needer ? elf_search_path(needer) : NULL;
-
-        if (strstr(edge->name, "PLATFORM") || (own_path && strstr(own_path, "PLATFORM")) ||
-            (!strchr(edge->name, '/') &&
-             loader_variant_in(s->machine, edge_dirs(s, edge), edge->name)))
-            return true;
-    }
-    return false;
+            other->remap = remap;
 }

@@ -2,7 +2,7 @@
 
 static struct vec all_sonames(const struct situation *s, const struct library *library)
 {
-    return catalog_sonames(s->machine, library, ALL_GENERATIONS);
+    return catalog_sonames(s->machine, library, ALL_CUDA_MAJORS);
 }
 
 struct vec evidence_loadable(const struct situation *s, const struct library *library)
@@ -44,9 +44,9 @@ static struct vec of_library(const struct situation *s, const struct vec *names,
     return sonames;
 }
 
-static struct evidence of_generation(unsigned generation)
+static struct evidence of_cuda_major(unsigned cuda_major)
 {
-    return (struct evidence){.generations = generation ? generation_bit(generation) : 0};
+    return (struct evidence){.cuda_majors = cuda_major ? cuda_major_bit(cuda_major) : 0};
 }
 
 static struct evidence of_names(const struct situation *s, const struct vec *names,
@@ -56,47 +56,47 @@ static struct evidence of_names(const struct situation *s, const struct vec *nam
                              provenance_of_sonames(s->machine, names)};
 }
 
-/* If the needer shows nothing, the module that brought it in may. */
+/* If the object links no CUDA library that tells, look at the modules that brought it in. */
 static struct evidence by_links(const struct situation *s, const struct edge *edge,
-                                const struct asker *asker, const struct library *library)
+                                const struct caller *caller, const struct library *library)
 {
     struct evidence evidence =
-        asker->object ? of_names(s, &asker->object->elf->needed, library) : (struct evidence){0};
+        caller->object ? of_names(s, &caller->object->elf->needed, library) : (struct evidence){0};
 
-    for (; edge->from && !generation_only(evidence.generations); edge = edge->from->via) {
+    for (; edge->from && !cuda_major_only(evidence.cuda_majors); edge = edge->from->via) {
         uint64_t above = provenance_of_sonames(s->machine, &edge->from->object->elf->needed);
 
-        if (generation_only(above))
-            evidence.generations = above;
+        if (cuda_major_only(above))
+            evidence.cuda_majors = above;
     }
     return evidence;
 }
 
-/* The generations up to the last that has `name`, or from the first. */
-static uint64_t generations_beside(const struct situation *s, const struct libname *name,
+/* The CUDA majors up to the last that has `name`, or from the first. */
+static uint64_t cuda_majors_beside(const struct situation *s, const struct libname *name,
                                    bool up_to)
 {
-    uint64_t own = catalog_generations(s->machine, name);
+    uint64_t own = catalog_cuda_majors(s->machine, name);
 
     if (!own)
-        return ALL_GENERATIONS;
-    return up_to ? ALL_GENERATIONS >> __builtin_clzll(own)
-                 : ALL_GENERATIONS << __builtin_ctzll(own);
+        return ALL_CUDA_MAJORS;
+    return up_to ? ALL_CUDA_MAJORS >> __builtin_clzll(own)
+                 : ALL_CUDA_MAJORS << __builtin_ctzll(own);
 }
 
-static struct evidence by_functions(const struct situation *s, const struct asker *asker,
+static struct evidence by_functions(const struct situation *s, const struct caller *caller,
                                     const struct library *library)
 {
-    struct vec boundaries = abi_boundaries(s->machine, &asker_mentions(s, asker)->functions);
+    struct vec boundaries = abi_boundaries(s->machine, &caller_mentions(s, caller)->functions);
     struct vec sonames = all_sonames(s, library), fitting = {0};
-    uint64_t generations = ALL_GENERATIONS;
+    uint64_t cuda_majors = ALL_CUDA_MAJORS;
 
     vec_each(const struct abi_boundary, boundary, &boundaries)
-        generations &= generations_beside(s, boundary->before ? boundary->older : boundary->newer,
+        cuda_majors &= cuda_majors_beside(s, boundary->before ? boundary->older : boundary->newer,
                                           boundary->before);
     vec_each(const char, soname, &sonames) {
         const struct libname *name = catalog_name(s->machine, soname);
-        bool fits = !generations || (catalog_generations(s->machine, name) & generations);
+        bool fits = !cuda_majors || (catalog_cuda_majors(s->machine, name) & cuda_majors);
 
         vec_each(const struct abi_boundary, boundary, &boundaries)
             if (boundary->older->library == library)
@@ -107,52 +107,52 @@ static struct evidence by_functions(const struct situation *s, const struct aske
     }
     if (!boundaries.n)
         return (struct evidence){0};
-    return (struct evidence){fitting, generations};
+    return (struct evidence){fitting, cuda_majors};
 }
 
-static struct evidence by_package(const struct situation *s, const struct asker *asker)
+static struct evidence by_package(const struct situation *s, const struct caller *caller)
 {
     struct package *package =
-        asker->path ? packages_owner(s->machine->packages, asker->path) : NULL;
+        caller->path ? packages_owner(s->machine->packages, caller->path) : NULL;
 
-    return of_generation(package ? provenance_of_package(s->machine, package) : 0);
+    return of_cuda_major(package ? provenance_of_package(s->machine, package) : 0);
 }
 
-static struct evidence by_host(const struct situation *s, struct object *host,
-                               const struct library *library)
+static struct evidence by_framework(const struct situation *s, struct object *framework,
+                                    const struct library *library)
 {
-    if (!host)
+    if (!framework)
         return (struct evidence){0};
 
-    struct evidence evidence = of_generation(provenance_built_for(s->machine, host));
+    struct evidence evidence = of_cuda_major(provenance_built_for(s->machine, framework));
 
-    evidence.sonames = of_library(s, &host->elf->needed, library);
+    evidence.sonames = of_library(s, &framework->elf->needed, library);
     return evidence;
 }
 
-static struct object *loaded_host(const struct situation *s)
+static struct object *loaded_framework(const struct situation *s)
 {
     struct object *found = NULL;
 
-    table_each(host, table_hosts)
-        if (!found && host->links)
-            found = extension_host_among(host, &s->process->loaded);
+    table_each(framework, table_frameworks)
+        if (!found && framework->links)
+            found = extension_framework_among(framework, &s->process->loaded);
     return found;
 }
 
-static struct object *installed_host(const struct situation *s)
+static struct object *installed_framework(const struct situation *s)
 {
     struct vec sites = environment_path(s->machine, s->process);
     struct object *found = NULL;
 
     vec_each(const struct site, site, &sites)
-        table_each(host, table_hosts)
-            if (!found && host->links)
-                found = extension_host_in(s->machine, host, site->path);
+        table_each(framework, table_frameworks)
+            if (!found && framework->links)
+                found = extension_framework_in(s->machine, framework, site->path);
     return found;
 }
 
-/* What the program links tells more than what stands in for it. */
+/* Prefer the sonames that the program links, since the loaded ones may be substitutes. */
 static struct evidence by_program(const struct situation *s, const struct library *library)
 {
     struct vec needed = {0}, loaded = {0};
@@ -168,12 +168,12 @@ static struct evidence by_program(const struct situation *s, const struct librar
 
     struct evidence evidence = of_names(s, &needed, library);
 
-    if (evidence.sonames.n || generation_only(evidence.generations))
+    if (evidence.sonames.n || cuda_major_only(evidence.cuda_majors))
         return evidence;
     return of_names(s, &loaded, library);
 }
 
-/* A toolkit that lacks the library is no reason to refuse the copy that there is. */
+/* If the selected toolkit lacks the library, go by the versions that glibc can load. */
 static struct evidence by_toolkit(const struct situation *s, const struct library *library)
 {
     struct vec sonames = evidence_selected(s, library);
@@ -184,28 +184,28 @@ static struct evidence by_toolkit(const struct situation *s, const struct librar
 struct evidence evidence_of(const struct situation *s, const struct edge *edge,
                             const struct library *library, enum sign sign)
 {
-    struct asker asker = asker_of(s, edge);
+    struct caller caller = caller_of(s, edge);
 
     switch (sign) {
     case SIGN_LINKS:
-        return by_links(s, edge, &asker, library);
+        return by_links(s, edge, &caller, library);
     case SIGN_NAMES:
         return (struct evidence){
-            asker_sonames(s, &asker, library),
-            provenance_of_sonames(s->machine, &asker_mentions(s, &asker)->names)};
+            caller_sonames(s, &caller, library),
+            provenance_of_sonames(s->machine, &caller_mentions(s, &caller)->names)};
     case SIGN_FUNCTIONS:
-        return by_functions(s, &asker, library);
+        return by_functions(s, &caller, library);
     case SIGN_REFUSED:
         return (struct evidence){.sonames = of_library(s, &s->request->refused, library)};
     case SIGN_PACKAGE:
-        return s->request->generation ? of_generation(s->request->generation)
-                                      : by_package(s, &asker);
-    case SIGN_LOADED_HOST:
-        return by_host(s, loaded_host(s), library);
+        return s->request->cuda_major ? of_cuda_major(s->request->cuda_major)
+                                      : by_package(s, &caller);
+    case SIGN_LOADED_FRAMEWORK:
+        return by_framework(s, loaded_framework(s), library);
     case SIGN_PROGRAM:
         return by_program(s, library);
-    case SIGN_ENVIRONMENT_HOST:
-        return by_host(s, installed_host(s), library);
+    case SIGN_ENVIRONMENT_FRAMEWORK:
+        return by_framework(s, installed_framework(s), library);
     case SIGN_TOOLKIT:
     case SIGN_COUNT:
         break;
@@ -221,22 +221,22 @@ const char *evidence_basis(enum sign sign)
         [SIGN_FUNCTIONS] = "by the functions that the caller names",
         [SIGN_REFUSED] = "as the caller asked before",
         [SIGN_PACKAGE] = "by the caller's package",
-        [SIGN_LOADED_HOST] = "as for the framework that is loaded",
+        [SIGN_LOADED_FRAMEWORK] = "as for the framework that is loaded",
         [SIGN_PROGRAM] = "by what the program uses",
-        [SIGN_ENVIRONMENT_HOST] = "as for the environment's framework",
+        [SIGN_ENVIRONMENT_FRAMEWORK] = "as for the environment's framework",
         [SIGN_TOOLKIT] = "as in the selected toolkit",
     };
 
     return words[sign];
 }
 
-unsigned evidence_generation(const struct situation *s, const struct edge *edge,
+unsigned evidence_cuda_major(const struct situation *s, const struct edge *edge,
                              const struct library *library, uint64_t among)
 {
-    for (enum sign sign = 0; sign < SIGN_COUNT && among && !generation_only(among); sign++) {
-        uint64_t shown = evidence_of(s, edge, library, sign).generations;
+    for (enum sign sign = 0; sign < SIGN_COUNT && among && !cuda_major_only(among); sign++) {
+        uint64_t shown = evidence_of(s, edge, library, sign).cuda_majors;
 
-        /* A toolkit's generation shows in its runtime. */
+        /* A toolkit's CUDA major shows in its runtime. */
         if (sign == SIGN_TOOLKIT) {
             struct vec runtimes = by_toolkit(s, catalog_runtime()).sonames;
 
@@ -244,5 +244,5 @@ unsigned evidence_generation(const struct situation *s, const struct edge *edge,
         }
         among = among & shown ? among & shown : among;
     }
-    return generation_only(among);
+    return cuda_major_only(among);
 }

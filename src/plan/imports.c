@@ -17,7 +17,7 @@ static bool may_be_global(const struct situation *s, const struct elf_symbol *im
     if (list_matches("Py*\0_Py*\0", import->name))
         return true;
     vec_each(const char, path, s->process->neighbours) {
-        const struct object *file = machine_sound_object(s->machine, path);
+        const struct object *file = machine_valid_object(s->machine, path);
 
         if (file && elf_find(file->elf, import->name, NULL))
             return true;
@@ -41,7 +41,7 @@ static bool defined(const struct situation *s, const struct vec *scope,
 const char *imports_lacking_version(const struct situation *s, const struct edge *edge)
 {
     struct elf *provider = edge->to->object->elf;
-    const char *added = edge->step ? edge->step->version : NULL;
+    const char *added = edge->remap ? edge->remap->version : NULL;
     const struct vec *versions = elf_versions(edge->from->object->elf);
 
     vec_each(const struct elf_version, version, versions) {
@@ -49,18 +49,18 @@ const char *imports_lacking_version(const struct situation *s, const struct edge
             (added && streq(version->name, added)) || elf_defines_version(provider, version->name))
             continue;
         /* glibc only warns about a library with no versions at all, but an alias has some. */
-        if (elf_defines_version(provider, NULL) || (edge->step && step_needs_alias(edge->step)))
+        if (elf_defines_version(provider, NULL) || (edge->remap && remap_needs_alias(edge->remap)))
             return text_format(s->arena, "lacks symbol version %s", version->name);
     }
     return NULL;
 }
 
-/* Whether the provider, through the step's alias if it has one, would satisfy the import. */
+/* Whether the provider, through the remap's alias if it has one, would satisfy the import. */
 static bool provides(const struct edge *edge, const struct elf_symbol *import)
 {
     struct elf *provider = edge->to->object->elf;
     const char *version = import->version ? import->version->name : NULL;
-    const char *added = edge->step ? edge->step->version : NULL;
+    const char *added = edge->remap ? edge->remap->version : NULL;
 
     if (elf_find(provider, import->name, version))
         return true;
@@ -75,13 +75,13 @@ static bool provides(const struct edge *edge, const struct elf_symbol *import)
 static bool concerns(const struct edge *edge, const struct library *library,
                      const struct elf_symbol *import)
 {
-    const struct abi_pair *pair = edge->step ? edge->step->pair : NULL;
+    const struct abi_pair *pair = edge->remap ? edge->remap->pair : NULL;
 
     if (import->version)
         return import->version->file && streq(import->version->file, edge->name);
     return (library && list_matches(table_text(library->exports), import->name)) ||
            (pair &&
-            (vec_has(&edge->step->guards, import->name) || vec_has(&pair->removed, import->name)));
+            (vec_has(&edge->remap->guards, import->name) || vec_has(&pair->removed, import->name)));
 }
 
 static const char *some_of(const struct situation *s, const char *verb, struct vec *names)
@@ -107,7 +107,7 @@ const char *imports_lacking(const struct situation *s, const struct closure *clo
     vec_each(const struct elf_symbol, import, imports) {
         if (!concerns(edge, library, import))
             continue;
-        if (edge->step && vec_has(&edge->step->guards, import->name)) {
+        if (edge->remap && vec_has(&edge->remap->guards, import->name)) {
             vec_push(s->arena, &changed, import->name);
         } else if (!provides(edge, import)) {
             scope = scope.n ? scope : closure_scope(s, closure);

@@ -43,35 +43,35 @@ static enum progress by_denial(struct planner *p, struct need *need)
 {
     if (!config_flag(need->rule, KEY_DENY))
         return GO_ON;
-    need->refusal.reason = text_format(p->arena, "denied by the rule at %s",
-                                       config_origin(p->arena, need->rule->values[KEY_DENY]));
-    need->refusal.install = NULL;
-    need->refusal.quiet = true;
+    need->error.reason = text_format(p->arena, "denied by the rule at %s",
+                                     config_origin(p->arena, need->rule->values[KEY_DENY]));
+    need->error.install = NULL;
+    need->error.quiet = true;
     return GIVEN_UP;
 }
 
-/* An extension that gets a host's handles must give them to the library that made them. */
-static enum progress by_host(struct planner *p, struct need *need)
+/* An extension that gets a framework's handles must give them to the library that made them. */
+static enum progress by_framework(struct planner *p, struct need *need)
 {
-    struct refusal *refusal = &need->refusal;
+    struct load_error *error = &need->error;
     struct binding binding =
         is_unversioned(need->name)
             ? (struct binding){0}
-            : extension_binding(p->s, p->closure, refusal->asker.object, need->name);
+            : extension_binding(p->s, p->closure, error->caller.object, need->name);
 
     /* glibc has one object for one name. */
     if (!binding.soname || streq(binding.soname->full, need->name->full))
         return GO_ON;
     if (version_compare(binding.soname->version, need->name->version) >= 0 &&
-        try_soname(p, need, binding.soname, RUNG_HOST))
+        try_soname(p, need, binding.soname, RUNG_FRAMEWORK))
         return SOLVED;
-    if (!refusal->candidate)
-        refusal->reason = text_format(p->arena, "the handles are for %s", binding.soname->full);
-    refusal->problem.kind = PROBLEM_HOST_HANDLE;
-    refusal->problem.host = binding.host;
-    refusal->install = NULL;
-    refusal->rule = NULL;
-    refusal->quiet = false;
+    if (!error->candidate)
+        error->reason = text_format(p->arena, "the handles are for %s", binding.soname->full);
+    error->problem.kind = PROBLEM_FRAMEWORK_HANDLE;
+    error->problem.framework = binding.framework;
+    error->install = NULL;
+    error->rule = NULL;
+    error->quiet = false;
     return GIVEN_UP;
 }
 
@@ -94,12 +94,12 @@ static enum progress by_rule(struct planner *p, struct need *need)
         if (!need->passed_over)
             need->passed_over =
                 text_format(p->arena, "the rule at %s names %s, which was passed over: %s", origin,
-                            choice, need->weight ? need->refusal.reason : "not found");
+                            choice, need->weight ? need->error.reason : "not found");
     }
     need->name = name;
     if (choices->n && !need->weight) {
-        need->refusal.quiet = false;
-        need->refusal.reason =
+        need->error.quiet = false;
+        need->error.reason =
             text_format(p->arena, "nothing that the rule at %s names exists", origin);
     }
     /* Only a rule redirects a path. */
@@ -108,19 +108,19 @@ static enum progress by_rule(struct planner *p, struct need *need)
 
 static enum progress leave_probe(struct need *need)
 {
-    need->refusal = (struct refusal){
-        .problem = need->refusal.problem,
-        .asker = need->refusal.asker,
+    need->error = (struct load_error){
+        .problem = need->error.problem,
+        .caller = need->error.caller,
         .reason = "the caller is asking which version exists",
         .quiet = true,
     };
     return GIVEN_UP;
 }
 
-/* A host that fails to load takes its wheels, whatever else there is. */
-static bool try_hosts_wheel(struct planner *p, struct need *need)
+/* After a failed load, PyTorch would open its own wheels. So try those before any other copy. */
+static bool try_framework_wheel(struct planner *p, struct need *need)
 {
-    if (!need->edge->from || need->skipped_tiers || !extension_host_falls_back(p->s))
+    if (!need->edge->from || need->skipped_tiers || !extension_framework_falls_back(p->s))
         return false;
     need->skipped_tiers = ~TIERS_WHEELS;
 
@@ -134,11 +134,11 @@ static enum progress by_same_soname(struct planner *p, struct need *need)
 {
     if (catalog_is_link_name(need->name))
         return GO_ON;
-    if (try_hosts_wheel(p, need))
+    if (try_framework_wheel(p, need))
         return SOLVED;
 
     bool may_probe =
-        !need->edge->from && !need->basis && need->name->library && !need->refusal.problem.loads;
+        !need->edge->from && !need->basis && need->name->library && !need->error.problem.loads;
     enum reach reach = may_probe ? probe_reach(p->s, need->edge, need->name) : REACH_EVERYWHERE;
 
     if (reach == REACH_SELECTED)
@@ -164,10 +164,10 @@ static enum progress by_unversioned_name(struct planner *p, struct need *need)
     struct section *rule = arena_new(p->arena, struct section);
 
     /* The conditions of a rule for either name hold. */
-    *rule = *asker_rule(p->s, need->edge, soname->full);
+    *rule = *caller_rule(p->s, need->edge, soname->full);
     config_merge(rule, &(struct section){.values[KEY_REQUIRE] = own->values[KEY_REQUIRE],
                                          .values[KEY_MIN_VERSION] = own->values[KEY_MIN_VERSION]});
-    need->name = need->refusal.install = soname;
+    need->name = need->error.install = soname;
     need->rule = rule;
     return climb(p, need);
 }
@@ -176,9 +176,9 @@ static enum progress by_newer_major(struct planner *p, struct need *need)
 {
     const struct libname *name = need->name;
 
-    /* A load that works is not worth a substitute. */
+    /* Never replace a copy that loads, or a real one that exists, by another major. */
     if (need->real_copy || !name->library || !*name->version || catalog_is_file_name(name) ||
-        (need->refusal.problem.loads && need->refusal.problem.kind != PROBLEM_TOO_OLD))
+        (need->error.problem.loads && need->error.problem.kind != PROBLEM_TOO_OLD))
         return GIVEN_UP;
 
     struct shortlist *list = shortlist_begin(p, need, name, SHORTLIST_NEWER);
@@ -199,7 +199,7 @@ static enum progress by_newer_major(struct planner *p, struct need *need)
 static enum progress climb(struct planner *p, struct need *need)
 {
     enum progress (*const rungs[])(struct planner *, struct need *) = {
-        by_denial, by_host, by_rule, by_same_soname, by_unversioned_name, by_newer_major};
+        by_denial, by_framework, by_rule, by_same_soname, by_unversioned_name, by_newer_major};
     enum progress progress = GO_ON;
 
     for (size_t i = 0; i < ARRAY_SIZE(rungs) && progress == GO_ON; i++)
@@ -207,51 +207,51 @@ static enum progress climb(struct planner *p, struct need *need)
     return progress;
 }
 
-/* A sound copy that is newer than the loaded one, or NULL. */
+/* A valid copy that is newer than the loaded one, or NULL. */
 static struct object *find_newer(struct planner *p, const struct need *need)
 {
     struct copies copies = {p->machine, p->s->process,
-                            .query = {need->name, .asker = need->refusal.asker.path,
-                                      .asker_dirs = edge_dirs(p->s, need->edge)}};
-    const struct copy *copy = judge_next_newer(&copies, need->refusal.problem.found);
+                            .query = {need->name, .caller = need->error.caller.path,
+                                      .caller_dirs = edge_dirs(p->s, need->edge)}};
+    const struct copy *copy = judge_next_newer(&copies, need->error.problem.found);
 
     return copy ? copy->object : NULL;
 }
 
-/* Whether another library could solve the problem at all. If not, completes the refusal. */
+/* Whether another library could solve the problem at all. If not, completes the error. */
 static bool may_climb(struct planner *p, struct need *need)
 {
-    struct refusal *refusal = &need->refusal;
-    const struct problem *problem = &refusal->problem;
+    struct load_error *error = &need->error;
+    const struct problem *problem = &error->problem;
     const struct edge *edge = need->edge;
-    struct object *asker = refusal->asker.object;
+    struct object *caller = error->caller.object;
     bool ours = need->name->library || need->rule->name;
 
     if (config_flag(&machine_config(p->machine)->settings, KEY_DISABLE)) {
-        refusal->reason = "cudashim is disabled";
+        error->reason = "cudashim is disabled";
         return false;
     }
-    if (problem_is_beyond_copies(problem) || edge->step) {
-        refusal->quiet = !p->plan->steps.n && problem->kind != PROBLEM_LIMIT && !problem->host;
+    if (problem_is_beyond_copies(problem) || edge->remap) {
+        error->quiet = !p->plan->remaps.n && problem->kind != PROBLEM_LIMIT && !problem->framework;
         return false;
     }
     /* Only dlopen can be answered with another library than the one that has the name. */
     if (problem->found && problem->found->loaded &&
-        (edge->from || problem->kind != PROBLEM_HOST_HANDLE)) {
-        refusal->reason = "a copy that is loaded cannot be replaced";
-        refusal->newer = ours ? find_newer(p, need) : NULL;
-        refusal->quiet = !ours;
+        (edge->from || problem->kind != PROBLEM_FRAMEWORK_HANDLE)) {
+        error->reason = "a copy that is loaded cannot be replaced";
+        error->newer = ours ? find_newer(p, need) : NULL;
+        error->quiet = !ours;
         return false;
     }
     return ours ||
-           (edge->from ? edge->from->supplied : asker && object_name(p->machine, asker)->library);
+           (edge->from ? edge->from->supplied : caller && object_name(p->machine, caller)->library);
 }
 
-/* Whether the asker cannot do without the name, as opposed to trying it. */
+/* Whether the caller cannot do without the name, as opposed to trying it. */
 static bool is_required(struct planner *p, const struct need *need)
 {
     const struct libname *name = need->name;
-    struct object *asker = need->refusal.asker.object;
+    struct object *caller = need->error.caller.object;
 
     if (!name->library || name->library->driver)
         return false;
@@ -260,34 +260,34 @@ static bool is_required(struct planner *p, const struct need *need)
     if (!edge_joins_siblings(p->s, need->edge) || !*name->version || catalog_is_file_name(name))
         return false;
 
-    /* A wheel's private copy of a library comes with none of its parts. */
-    const struct libname *whole = object_name(p->machine, asker);
+    /* Wheels that bundle a hashed copy leave out its parts, so it needs whichever it asks for. */
+    const struct libname *whole = object_name(p->machine, caller);
     struct vec parts = catalog_parts(p->machine, whole, whole->library->parts);
 
     return whole->hashed || vec_has(&parts, name->stem);
 }
 
-bool ladder_climb(struct planner *p, const struct problem *problem, struct refusal *refusal)
+bool ladder_climb(struct planner *p, const struct problem *problem, struct load_error *error)
 {
     const struct edge *edge = problem->edge;
     struct need *need = arena_new(p->arena, struct need);
 
     need->edge = edge;
     need->name = catalog_name(p->machine, edge->name);
-    need->rule = asker_rule(p->s, edge, edge->name);
-    need->refusal.problem = *problem;
-    need->refusal.asker = asker_of(p->s, edge);
-    need->refusal.quiet = !is_required(p, need) && !problem->loads;
-    if (!problem_is_beyond_copies(problem) && !problem->host && !strchr(edge->name, '/'))
-        need->refusal.install = need->name;
-    if (problem->kind == PROBLEM_HOST_WHEEL)
+    need->rule = caller_rule(p->s, edge, edge->name);
+    need->error.problem = *problem;
+    need->error.caller = caller_of(p->s, edge);
+    need->error.quiet = !is_required(p, need) && !problem->loads;
+    if (!problem_is_beyond_copies(problem) && !problem->framework && !strchr(edge->name, '/'))
+        need->error.install = need->name;
+    if (problem->kind == PROBLEM_FRAMEWORK_WHEEL)
         need->skipped_tiers = ~TIERS_WHEELS;
     if (may_climb(p, need) && climb(p, need) == SOLVED)
         return true;
-    *refusal = need->refusal;
-    if (refusal->install && framework_copy(p, refusal->install).file)
-        refusal->install = NULL;
-    if (refusal->install == need->name)
-        refusal->minimum = config_text(need->rule, KEY_MIN_VERSION);
+    *error = need->error;
+    if (error->install && framework_copy(p, error->install).file)
+        error->install = NULL;
+    if (error->install == need->name)
+        error->minimum = config_text(need->rule, KEY_MIN_VERSION);
     return false;
 }

@@ -13,7 +13,7 @@ struct walk {
     const struct edge *stuck;
 };
 
-const struct load *order_add(struct planner *p, struct object *object, const struct step *alias)
+const struct load *order_add(struct planner *p, struct object *object, const struct remap *alias)
 {
     vec_each(const struct load, earlier, &p->plan->loads)
         if (earlier->object == object && earlier->alias == alias)
@@ -30,8 +30,9 @@ static const struct load *add_edge(struct planner *p, const struct edge *edge)
 {
     const struct load *file = order_add(p, edge->to->object, NULL);
 
-    return edge->step && step_needs_alias(edge->step) ? order_add(p, edge->to->object, edge->step)
-                                                      : file;
+    return edge->remap && remap_needs_alias(edge->remap)
+               ? order_add(p, edge->to->object, edge->remap)
+               : file;
 }
 
 /* Whether glibc would find it only through a module above, and not know it again once loaded. */
@@ -56,11 +57,13 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
         return node->mark ? node->mark : DONE;
     node->mark = depth;
     vec_each(struct edge, edge, &node->edges) {
-        /* A part that the library will find by itself can wait until it is wanted. A driver may be
-         * yet to come. */
+        /*
+         * A part that the library will find by itself can wait until it is wanted. A driver may be
+         * yet to come.
+         */
         if (edge->part || !edge->to)
             continue;
-        if (!edge->step && needs_a_name(w->planner, edge))
+        if (!edge->remap && needs_a_name(w->planner, edge))
             closure_keep(w->planner->arena, w->planner->closure, edge);
 
         bool closes_cycle = edge->to->mark && edge->to->mark != DONE;
@@ -68,11 +71,11 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
 
         /* A supplied library can be in a cycle only as its first member, and without an alias. */
         if (depth > CLOSURE_MAX_DEPTH + 1 ||
-            (below != DONE && edge->step && (!closes_cycle || step_needs_alias(edge->step))))
+            (below != DONE && edge->remap && (!closes_cycle || remap_needs_alias(edge->remap))))
             w->stuck = edge;
         /* Loading by path helps only if glibc will then know it by the name that is needed. */
-        if (below == DONE && (edge->step || (!edge->to->object->loaded &&
-                                             object_has_soname(edge->to->object, edge->name))))
+        if (below == DONE && (edge->remap || (!edge->to->object->loaded &&
+                                              object_has_soname(edge->to->object, edge->name))))
             add_edge(w->planner, edge);
         least = below < least ? below : least;
     }
@@ -80,7 +83,7 @@ static unsigned visit(struct walk *w, struct node *node, unsigned depth)
     return node->mark;
 }
 
-static void load_step(struct walk *w, const struct edge *edge)
+static void load_remap(struct walk *w, const struct edge *edge)
 {
     visit(w, edge->to, 1);
 
@@ -102,9 +105,9 @@ const struct edge *order_loads(struct planner *p)
         node->mark = 0;
     vec_each(const struct edge, edge, &p->closure->edges)
         if (edge->usual)
-            load_step(&w, edge);
+            load_remap(&w, edge);
     vec_each(const struct edge, edge, &p->closure->edges)
-        if (edge->step)
-            load_step(&w, edge);
+        if (edge->remap)
+            load_remap(&w, edge);
     return w.stuck;
 }

@@ -1,19 +1,19 @@
 /* Finds a problem, sends it up the ladder, and looks again, until none is left. */
 #include "plan/planner.h"
 
-bool plan_complete(struct planner *p, const struct step *step, struct refusal *failure)
+bool plan_complete(struct planner *p, const struct remap *remap, struct load_error *failure)
 {
     struct problem problem;
 
-    while (problems_find(p, step, &problem))
+    while (problems_find(p, remap, &problem))
         if (!ladder_climb(p, &problem, failure))
             return false;
     return true;
 }
 
-static void note(struct planner *p, struct vec *list, const struct refusal *refusal)
+static void note(struct planner *p, struct vec *list, const struct load_error *error)
 {
-    vec_push(p->arena, list, arena_dup(p->arena, refusal, sizeof(*refusal)));
+    vec_push(p->arena, list, arena_dup(p->arena, error, sizeof(*error)));
 }
 
 /* Whether the load is to go ahead in spite of the problem. */
@@ -23,7 +23,7 @@ static bool is_tolerable(const struct planner *p, const struct problem *problem)
 
     if (problem->kind == PROBLEM_MISSING)
         return p->s->request->driver_later && library && library->driver;
-    if (problem->host)
+    if (problem->framework)
         return !p->helping;
     /* A library works without an occasional part, but not with another release's. */
     if (problem->kind == PROBLEM_STRANGER && !problem->edge->from && library->occasional)
@@ -31,27 +31,27 @@ static bool is_tolerable(const struct planner *p, const struct problem *problem)
     return problem->loads && problem->kind != PROBLEM_TOO_OLD;
 }
 
-/* Going on after a refusal lets the advice cover everything at once. */
+/* Goes on after an error, so that the advice covers every problem at once. */
 static void solve(struct planner *p)
 {
     struct plan *plan = p->plan;
-    struct refusal refusal;
+    struct load_error error;
 
-    while (!plan_complete(p, NULL, &refusal)) {
+    while (!plan_complete(p, NULL, &error)) {
         /* Without such a wheel, the copy that glibc finds is the right one. */
-        if (refusal.problem.kind == PROBLEM_HOST_WHEEL) {
-            vec_push(p->arena, &p->settled, refusal.problem.edge->name);
+        if (error.problem.kind == PROBLEM_FRAMEWORK_WHEEL) {
+            vec_push(p->arena, &p->settled, error.problem.edge->name);
             continue;
         }
-        if (is_tolerable(p, &refusal.problem)) {
-            note(p, &plan->cautions, &refusal);
+        if (is_tolerable(p, &error.problem)) {
+            note(p, &plan->warnings, &error);
             continue;
         }
-        /* No library helps an extension that does not fit its host, so that is the one cause. */
-        if (refusal.problem.host)
-            plan->refusals.n = plan->steps.n = 0;
-        note(p, &plan->refusals, &refusal);
-        if (refusal.problem.host)
+        /* No library can fix an extension that does not fit its framework; report only that. */
+        if (error.problem.framework)
+            plan->errors.n = plan->remaps.n = 0;
+        note(p, &plan->errors, &error);
+        if (error.problem.framework)
             return;
     }
 }
@@ -61,25 +61,25 @@ static void withdraw_futile_rules(struct plan *plan)
 {
     bool futile = false;
 
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        futile |= !refusal->rule;
-    vec_each(struct refusal, refusal, &plan->refusals)
-        refusal->rule = futile ? NULL : refusal->rule;
+    vec_each(const struct load_error, error, &plan->errors)
+        futile |= !error->rule;
+    vec_each(struct load_error, error, &plan->errors)
+        error->rule = futile ? NULL : error->rule;
 }
 
 /* The ladder may end at the copy that glibc would take anyway. */
-static void drop_idle_steps(struct planner *p)
+static void drop_unused_remaps(struct planner *p)
 {
-    struct vec steps = {0};
+    struct vec remaps = {0};
 
-    vec_each(struct step, step, &p->plan->steps)
-        if (!step->problem.found || step->problem.found->elf != step->target->elf ||
-            step_needs_alias(step))
-            vec_push(p->arena, &steps, step);
+    vec_each(struct remap, remap, &p->plan->remaps)
+        if (!remap->problem.found || remap->problem.found->elf != remap->target->elf ||
+            remap_needs_alias(remap))
+            vec_push(p->arena, &remaps, remap);
     vec_each(struct edge, edge, &p->closure->edges)
-        if (!vec_holds(&steps, edge->step))
-            edge->step = NULL;
-    p->plan->steps = steps;
+        if (!vec_holds(&remaps, edge->remap))
+            edge->remap = NULL;
+    p->plan->remaps = remaps;
 }
 
 static void arrange_loads(struct planner *p)
@@ -92,14 +92,14 @@ static void arrange_loads(struct planner *p)
                                   .text =
                                       "has dependencies that form a cycle, or too long a chain"};
 
-        note(p, &plan->refusals, &(struct refusal){problem, asker_of(p->s, cycle)});
+        note(p, &plan->errors, &(struct load_error){problem, caller_of(p->s, cycle)});
         plan->loads.n = 0;
         plan->answer = NULL;
         return;
     }
     vec_each(struct load, load, &plan->loads)
         load->pinned = true;
-    /* glibc may have written off the directory of a bare name, so repeating the call may fail. */
+    /* glibc may have cached the name's directory as missing, so load the file by its path. */
     if (!plan->answer && !plan->would_load && root->to && !strchr(root->name, '/') &&
         !closure_is_unsure(p->s, p->closure))
         plan->answer = order_add(p, root->to->object, NULL);
@@ -120,34 +120,34 @@ static struct planner begin(const struct situation *s)
     struct plan *plan = arena_make(s->arena, struct plan, .situation = s);
     struct planner p = {.s = s, .machine = s->machine, .arena = s->arena, .plan = plan};
 
-    p.closure = closure_build(s, &plan->steps);
+    p.closure = closure_build(s, &plan->remaps);
     plan->would_load = s->request->attempt == ATTEMPT_LOADED ||
                        (s->request->attempt != ATTEMPT_FAILED && !problems_stop_glibc(&p));
     return p;
 }
 
-/* Whether the steps are only those that a host would take itself after the failure. */
-static bool is_hosts_fallback(const struct planner *p)
+/* Whether the remaps are only those that a framework would take itself after the failure. */
+static bool is_framework_fallback(const struct planner *p)
 {
-    vec_each(const struct step, step, &p->plan->steps)
-        if (step->rung != RUNG_SAME_SONAME || !environment_site_of(p->arena, step->target->path))
+    vec_each(const struct remap, remap, &p->plan->remaps)
+        if (remap->rung != RUNG_SAME_SONAME || !environment_site_of(p->arena, remap->target->path))
             return false;
-    return p->plan->steps.n && extension_host_falls_back(p->s);
+    return p->plan->remaps.n && extension_framework_falls_back(p->s);
 }
 
 static const struct plan *finish(struct planner *p)
 {
     struct plan *plan = p->plan;
 
-    drop_idle_steps(p);
-    plan->programs_own = plan->would_load || is_hosts_fallback(p);
+    drop_unused_remaps(p);
+    plan->programs_own = plan->would_load || is_framework_fallback(p);
     plan->closure = p->closure;
     plan->root = p->closure->root;
-    if (plan->refusals.n || (!plan->would_load && !plan->cautions.n && !plan->steps.n &&
-                             p->s->request->attempt == ATTEMPT_PENDING))
+    if (plan->errors.n || (!plan->would_load && !plan->warnings.n && !plan->remaps.n &&
+                           p->s->request->attempt == ATTEMPT_PENDING))
         plan->outcome = OUTCOME_BROKEN;
     else
-        plan->outcome = plan->steps.n ? OUTCOME_RESCUED : OUTCOME_FINE;
+        plan->outcome = plan->remaps.n ? OUTCOME_RESCUED : OUTCOME_FINE;
     return plan;
 }
 
@@ -155,7 +155,7 @@ static void solve_and_arrange(struct planner *p)
 {
     solve(p);
     withdraw_futile_rules(p->plan);
-    if (!p->plan->refusals.n && p->plan->steps.n)
+    if (!p->plan->errors.n && p->plan->remaps.n)
         arrange_loads(p);
 }
 
@@ -236,5 +236,5 @@ bool plan_is_probe(struct machine *machine, const struct process *process,
     /* As on the ladder, a rule comes before any sign of a probe. */
     return name->library && *name->version && !strchr(request->name, '/') &&
            probe_reach(&s, &edge, name) == REACH_NOWHERE && !is_programs_own(&s, request->name) &&
-           !config_list(asker_rule(&s, &edge, request->name), KEY_USE)->n;
+           !config_list(caller_rule(&s, &edge, request->name), KEY_USE)->n;
 }

@@ -1,12 +1,15 @@
-/* TITLE */
+/*
+ * The planner's interface: a request goes in, and a plan comes out. It reads files and loads
+ * nothing.
+ */
 #pragma once
 
-#include "elf/alias.h"
 #include "cuda/installed.h"
+#include "elf/alias.h"
 
 /* One thing to be loaded, and the circumstances in which that is asked. */
 
-/* Set by `cudashim run` for the shim: see MEND_WRONG_COPIES. */
+/* Set by `cudashim run` for the shim: see FIX_WRONG_COPIES. */
 #define REQUEST_ENFORCE_VARIABLE "CUDASHIM_ENFORCE"
 
 /* The Python code that called ctypes or cffi. */
@@ -24,9 +27,9 @@ enum attempt {
 };
 
 enum strictness {
-    MEND_FAILURES,
-    MEND_WRONG_COPIES, /* also loads that succeed with a copy that is known to be wrong */
-    REPORT_EVERYTHING, /* and caution against an extension that does not fit its host */
+    FIX_FAILURES,
+    FIX_WRONG_COPIES,  /* also loads that succeed with a copy that is known to be wrong */
+    REPORT_EVERYTHING, /* and also warn of an extension that does not fit its framework */
 };
 
 struct request {
@@ -40,7 +43,7 @@ struct request {
     enum attempt attempt;
     const char *unfound; /* after a failure: the bare name that glibc could not find, or NULL */
     struct vec refused;  /* the sonames that this caller has been refused */
-    unsigned generation; /* of the caller's package, if that is known otherwise; or 0 */
+    unsigned cuda_major; /* of the caller's package, if that is known otherwise; or 0 */
 
     enum strictness strictness;
     bool direct;          /* the user names it, so it is no probe; later calls go to glibc alone */
@@ -56,22 +59,22 @@ struct situation {
     const struct request *request;
 };
 
-/* A problem: what would go wrong at one edge of a closure. */
+/* What would go wrong at one edge of a closure. */
 
 enum problem_kind {
     PROBLEM_MISSING,
-    PROBLEM_UNLOADABLE,   /* glibc stops at a file that it cannot load */
-    PROBLEM_LACKING,      /* the copy found lacks a version or an import */
-    PROBLEM_TOO_OLD,      /* it is below min_version */
-    PROBLEM_STRANGER,     /* it is from another installation than its sibling */
-    PROBLEM_WRONG_FILE,   /* it is a stub, or from another driver */
-    PROBLEM_ALIAS,        /* it is an alias on disk, and a real copy may have come since */
-    PROBLEM_HOST_WHEEL,   /* a host that is left to fail would take its wheel's copy instead */
-    PROBLEM_HOST_SONAME,  /* an installed framework has another file for that soname */
-    PROBLEM_HOST_HANDLE,  /* it is not the library from which a host's handles come */
-    PROBLEM_UNDEFINED,    /* an import that nothing defines */
-    PROBLEM_HOST_STRUCT,  /* an extension would misread a struct that its host hands it */
-    PROBLEM_HOST_RELEASE, /* an extension imports what this release of its host lacks */
+    PROBLEM_UNLOADABLE,        /* glibc stops at a file that it cannot load */
+    PROBLEM_LACKING,           /* the copy found lacks a version or an import */
+    PROBLEM_TOO_OLD,           /* it is below min_version */
+    PROBLEM_STRANGER,          /* it is from another installation than its sibling */
+    PROBLEM_WRONG_FILE,        /* it is a stub, or from another driver */
+    PROBLEM_ALIAS,             /* it is an alias on disk, and a real copy may have come since */
+    PROBLEM_FRAMEWORK_WHEEL,   /* left to fail, a framework would load its wheel's copy */
+    PROBLEM_FRAMEWORK_SONAME,  /* an installed framework has another file for that soname */
+    PROBLEM_FRAMEWORK_HANDLE,  /* it is not the library from which a framework's handles come */
+    PROBLEM_UNDEFINED,         /* an import that nothing defines */
+    PROBLEM_FRAMEWORK_STRUCT,  /* an extension would misread a struct that its framework hands it */
+    PROBLEM_FRAMEWORK_RELEASE, /* an extension imports what this release of its framework lacks */
     PROBLEM_LIMIT,
 };
 
@@ -81,7 +84,7 @@ struct problem {
     struct object *found; /* the copy that glibc would take, or NULL */
     const char *text;     /* what is wrong with that copy, to follow its path; NULL without one */
     bool loads;           /* glibc would not notice */
-    struct object *host;  /* for the problems of hosts: the host's library */
+    struct object *framework; /* for the problems of frameworks: the framework's library */
 };
 
 /* Whether a later release of the same library is what it takes. */
@@ -93,27 +96,27 @@ static inline bool problem_is_outdated_copy(const struct problem *problem)
 /* Whether the fault is the needer's own, so that no copy of anything can solve it. */
 static inline bool problem_is_beyond_copies(const struct problem *problem)
 {
-    return problem->kind == PROBLEM_UNDEFINED || problem->kind == PROBLEM_HOST_STRUCT ||
-           problem->kind == PROBLEM_HOST_RELEASE || problem->kind == PROBLEM_LIMIT;
+    return problem->kind == PROBLEM_UNDEFINED || problem->kind == PROBLEM_FRAMEWORK_STRUCT ||
+           problem->kind == PROBLEM_FRAMEWORK_RELEASE || problem->kind == PROBLEM_LIMIT;
 }
 
-/* -- remap.c: A step: one file stands for one name. */
+/* remap.c: A remap makes one file stand for one name. */
 
 /* The rung that chose a file. An unversioned name becomes a soname, which then climbs these. */
 enum rung {
     RUNG_RULE,
-    RUNG_HOST,
+    RUNG_FRAMEWORK,
     RUNG_SAME_SONAME,
     RUNG_NEWER_MAJOR,
-    RUNG_SHIPPED, /* see shipped.h */
+    RUNG_SHIPPED, /* see shipped.c */
 };
 
-struct step {
+struct remap {
     const char *name;
     const struct libname *soname; /* what `name` means: for libcublas.so, the soname chosen */
     struct object *target;
     struct problem problem; /* that it solves */
-    const char *asker;      /* who needs it, for people; may be NULL */
+    const char *caller;     /* who needs it, for people; may be NULL */
     enum rung rung;
     const struct abi_pair *pair; /* NULL if the target has that soname */
     const char *basis;           /* the rule's origin, or why the soname was chosen; may be NULL */
@@ -125,12 +128,12 @@ struct step {
 };
 
 /* Whether the name can be served only through an alias. */
-bool step_needs_alias(const struct step *step);
+bool remap_needs_alias(const struct remap *remap);
 
 /* That alias. */
-struct alias step_alias(struct arena *arena, const struct step *step);
+struct alias remap_alias(struct arena *arena, const struct remap *remap);
 
-/* -- closure.c: The closure: everything that a request would load, given the steps planned so far. */
+/* closure.c, edge.c: Everything that a request would load, given the remaps planned so far. */
 
 enum {
     CLOSURE_MAX_DEPTH = 64
@@ -144,7 +147,7 @@ struct node {
     struct vec inherited;   /* the RPATH that it passes on */
     unsigned depth;
     unsigned mark; /* scratch for walks */
-    bool supplied; /* a step's target, or needed by one */
+    bool supplied; /* a remap's target, or needed by one */
 };
 
 /* An object needs a name. */
@@ -152,7 +155,7 @@ struct edge {
     struct node *from; /* NULL for the request */
     const char *name;
     struct node *to; /* NULL if nothing that loads is found */
-    struct step *step;
+    struct remap *remap;
     struct object *unloadable; /* the file at which glibc stops instead */
     struct object *usual;      /* what glibc would find, if `to` is the executable's own copy */
     bool part;                 /* opened later by `from` itself, not linked */
@@ -165,13 +168,13 @@ struct closure {
     struct map resolved;     /* by name, the first edge that found it */
 };
 
-/* `steps` is a list of struct step. */
-struct closure *closure_build(const struct situation *s, const struct vec *steps);
+/* `remaps` is a list of struct remap. */
+struct closure *closure_build(const struct situation *s, const struct vec *remaps);
 
 /* Sets `mark` on the nodes that `top` needs, itself included, and clears it on the others. */
 void closure_mark(struct arena *arena, struct closure *closure, struct node *top);
 
-/* Gives the edge a step that no plan lists, by which it is to get the file that it has now. */
+/* Gives the edge a remap that no plan lists, by which it is to get the file that it has now. */
 void closure_keep(struct arena *arena, struct closure *closure, struct edge *edge);
 
 /* Every object that is loaded or in the closure. */
@@ -192,66 +195,66 @@ struct object *edge_needer(const struct situation *s, const struct edge *edge);
 /* Whether the needer and what it needs are siblings, meant to come from one installation. */
 bool edge_joins_siblings(const struct situation *s, const struct edge *edge);
 
-/* What glibc would find for the edge if no step applied and nothing were loaded, or NULL. */
+/* What glibc would find for the edge if no remap applied and nothing were loaded, or NULL. */
 struct object *edge_search(const struct situation *s, const struct edge *edge);
 
-/* -- caller.c: The asker: the code on whose behalf a name is loaded. */
+/* caller.c: The code on whose behalf a name is loaded. */
 
 /* Under a bridge such as ctypes it is not the object that calls dlopen. Any member may be NULL. */
-struct asker {
+struct caller {
     struct object *object;       /* native code that speaks for itself */
     const struct script *script; /* or Python code */
     const char *path;            /* the file of either */
     const char *name;            /* what to call it, or else the program */
 };
 
-struct asker asker_of(const struct situation *s, const struct edge *edge);
+struct caller caller_of(const struct situation *s, const struct edge *edge);
 
-/* What the user's rules for `name` add up to, for the asker of `edge`. */
-const struct section *asker_rule(const struct situation *s, const struct edge *edge,
-                                 const char *name);
+/* What the user's rules for `name` add up to, for the caller of `edge`. */
+const struct section *caller_rule(const struct situation *s, const struct edge *edge,
+                                  const char *name);
 
 /*
- * The names among the asker's strings. For Python code they are its frames' constants, and the
+ * The names among the caller's strings. For Python code they are its frames' constants, and the
  * quoted names in its source files.
  */
-const struct mentions *asker_mentions(const struct situation *s, const struct asker *asker);
+const struct mentions *caller_mentions(const struct situation *s, const struct caller *caller);
 
-/* The releases' sonames of `library` among those and the names that the asker links. */
-struct vec asker_sonames(const struct situation *s, const struct asker *asker,
-                         const struct library *library);
+/* The releases' sonames of `library` among those and the names that the caller links. */
+struct vec caller_sonames(const struct situation *s, const struct caller *caller,
+                          const struct library *library);
 
-/* -- evidence.c: What shows the CUDA generation, or the major, that an asker has in mind. */
+/* evidence.c: What shows the CUDA major, or the major, that a caller has in mind. */
 
 /* The strongest first. */
 enum sign {
-    SIGN_LINKS,            /* what the asker links */
-    SIGN_NAMES,            /* the sonames among its strings */
-    SIGN_FUNCTIONS,        /* the functions among its strings */
-    SIGN_REFUSED,          /* the versions that it has been refused */
-    SIGN_PACKAGE,          /* its package's name and requirements */
-    SIGN_LOADED_HOST,      /* the host that is loaded */
-    SIGN_PROGRAM,          /* what the rest of the process links, or has loaded */
-    SIGN_ENVIRONMENT_HOST, /* the host that is installed */
-    SIGN_TOOLKIT,          /* the toolkit that the user selected */
+    SIGN_LINKS,                 /* what the caller links */
+    SIGN_NAMES,                 /* the sonames among its strings */
+    SIGN_FUNCTIONS,             /* the functions among its strings */
+    SIGN_REFUSED,               /* the versions that it has been refused */
+    SIGN_PACKAGE,               /* its package's name and requirements */
+    SIGN_LOADED_FRAMEWORK,      /* the framework that is loaded */
+    SIGN_PROGRAM,               /* what the rest of the process links, or has loaded */
+    SIGN_ENVIRONMENT_FRAMEWORK, /* the framework that is installed */
+    SIGN_TOOLKIT,               /* the toolkit that the user selected */
     SIGN_COUNT,
 };
 
 /* What one sign shows. */
 struct evidence {
     struct vec sonames;   /* the library is one of these; empty if it does not show that */
-    uint64_t generations; /* or else of one of these generations; 0 if it does not show that */
+    uint64_t cuda_majors; /* or else of one of these CUDA majors; 0 if it does not show that */
 };
 
-/* What `sign` shows about `library` for the asker of `edge`. */
+/* What `sign` shows about `library` for the caller of `edge`. */
 struct evidence evidence_of(const struct situation *s, const struct edge *edge,
                             const struct library *library, enum sign sign);
 
 /* How to say that a soname was chosen by `sign`. */
 const char *evidence_basis(enum sign sign);
 
-/* The one of a set of generations that the signs show, or 0. Reads no more of them than it must. */
-unsigned evidence_generation(const struct situation *s, const struct edge *edge,
+/* The one of a set of CUDA majors that the signs show, or 0. Reads no more of them than it must. */
+unsigned evidence_cuda_major(const struct situation *s, const struct edge *edge,
                              const struct library *library, uint64_t among);
 
 /* The library's sonames that the request's caller can load without help. */
@@ -260,53 +263,60 @@ struct vec evidence_loadable(const struct situation *s, const struct library *li
 /* The library's sonames in the toolkit that a variable selects. */
 struct vec evidence_selected(const struct situation *s, const struct library *library);
 
-/* -- extension.c: Extensions: modules to which a host, such as PyTorch, hands CUDA objects. */
+/* extension.c: Modules to which a framework, such as PyTorch, hands CUDA objects. */
 
-/* The host's CUDA library among a list of struct object, or in a site-packages; else NULL. */
-struct object *extension_host_among(const struct host *host, const struct vec *objects);
-struct object *extension_host_in(struct machine *machine, const struct host *host,
-                                 const char *site);
+/* The framework's CUDA library among a list of struct object, or in a site-packages; else NULL. */
+struct object *extension_framework_among(const struct framework *framework,
+                                         const struct vec *objects);
+struct object *extension_framework_in(struct machine *machine, const struct framework *framework,
+                                      const char *site);
 
-/* The host to which `object` is linked, or NULL. A host's own libraries are linked to it too. */
-const struct host *extension_of(const struct object *object);
+/*
+ * The framework to which `object` is linked, or NULL. A framework's own libraries are linked to it
+ * too.
+ */
+const struct framework *extension_of(const struct object *object);
 
-/* Whether an object that needs this name is linked to a host. */
-bool extension_links_host(const char *needed);
+/* Whether an object that needs this name is linked to a framework. */
+bool extension_links_framework(const char *needed);
 
-/* Whether the request is a host's first, upon whose failure it would load its wheels itself. */
-bool extension_host_falls_back(const struct situation *s);
+/* Whether the request is for a framework's first library; if that fails, it loads its wheels. */
+bool extension_framework_falls_back(const struct situation *s);
 
-/* A library whose handles a host gives to an extension. */
+/* A library whose handles a framework gives to an extension. */
 struct binding {
-    struct object *host;
-    const struct libname *soname; /* the host's own; NULL if nothing binds the extension */
+    struct object *framework;
+    const struct libname *soname; /* the framework's own; NULL if nothing binds the extension */
 };
 
 /* What `extension`, which asks for `name`, must get. That may be the very soname. */
 struct binding extension_binding(const struct situation *s, const struct closure *closure,
                                  struct object *extension, const struct libname *name);
 
-/* Fills `problem` if the object that `edge` first reaches would misread a struct of its host's. */
+/*
+ * Fills `problem` if the object that `edge` first reaches would misread a struct of its
+ * framework's.
+ */
 bool extension_misreads(const struct situation *s, const struct closure *closure,
                         const struct edge *edge, struct problem *problem);
 
-/* -- plan.c: The planner: from a request to a finished answer. It reads files and loads nothing. */
+/* plan.c: From a request to a finished plan. */
 
 enum outcome {
-    OUTCOME_FINE,    /* there are no steps and no refusals */
-    OUTCOME_RESCUED, /* the steps solve every problem */
-    OUTCOME_BROKEN,  /* there are refusals; the steps say only what else would be needed */
+    OUTCOME_FINE,    /* there are no remaps and no errors */
+    OUTCOME_RESCUED, /* the remaps solve every problem */
+    OUTCOME_BROKEN,  /* there are errors; the remaps say only what else would be needed */
 };
 
 /* A problem that stays. */
-struct refusal {
+struct load_error {
     struct problem problem;
-    struct asker asker;
+    struct caller caller;
     struct object *candidate; /* the best one, or NULL */
     const char *reason;       /* why that one lost, or why none was looked for; may be NULL */
     bool quiet;               /* not worth a line in a program's log */
 
-    /* What remedy.h works from; each may be NULL. */
+    /* What the advice is made from; each may be NULL. */
     const struct libname *install; /* the library that would solve it */
     struct object *install_for;    /* the candidate that needs that library, if it is another */
     const char *minimum;           /* the version that it must have */
@@ -325,18 +335,19 @@ struct verdict {
 /* A file or an alias to load. */
 struct load {
     struct object *object;
-    const struct step *alias; /* if set, not `object` but the alias for this step, which needs it */
-    bool pinned;              /* a name must go on meaning it, so it is never unloaded */
+    const struct remap
+        *alias;  /* if set, not `object` but the alias for this remap, which needs it */
+    bool pinned; /* a name must go on meaning it, so it is never unloaded */
 };
 
 struct plan {
     const struct situation *situation;
     enum outcome outcome;
     const struct edge *root;       /* the request */
-    const struct closure *closure; /* with the steps taken */
-    struct vec steps;              /* struct step; each changes what glibc would do */
-    struct vec refusals;           /* struct refusal */
-    struct vec cautions;           /* struct refusal, for problems that do not stop the load */
+    const struct closure *closure; /* with the remaps taken */
+    struct vec remaps;             /* struct remap; each changes what glibc would do */
+    struct vec errors;             /* struct load_error */
+    struct vec warnings;           /* struct load_error, for problems that do not stop the load */
     struct vec verdicts;           /* struct verdict */
 
     /*
@@ -350,7 +361,7 @@ struct plan {
     /* Carrying it out; empty if it is broken. */
     struct vec loads;          /* struct load, each after what it needs */
     const struct load *answer; /* the one whose handle is the result; if NULL, repeat the request */
-    struct vec together;       /* paths to load afterwards through one object: see shipped.h */
+    struct vec together;       /* paths to load afterwards through one object: see shipped.c */
 };
 
 /* The process and the request are copied, but what they point to must outlive the plan. */
@@ -361,16 +372,18 @@ const struct plan *plan_make(struct machine *machine, const struct process *proc
 bool plan_is_probe(struct machine *machine, const struct process *process,
                    const struct request *request);
 
-/* -- report.c: A plan in words, for the log and the command alike. */
+/* report.c: A plan in words, for the log and the command alike. */
 
-/* "libcublas.so.11 -> PATH (newer major, 500 symbols checked; for ASKER)"; `asker` may be NULL. */
-const char *report_step(struct arena *arena, const struct step *step, const char *asker);
+/*
+ * "libcublas.so.11 -> PATH (newer major, 500 symbols checked; for CALLER)"; `caller` may be NULL.
+ */
+const char *report_remap(struct arena *arena, const struct remap *remap, const char *caller);
 
 /* "libcudnn.so.8 not replaced by PATH: incompatible ABI" */
-const char *report_refusal(const struct plan *plan, const struct refusal *refusal);
+const char *report_load_error(const struct plan *plan, const struct load_error *error);
 
-/* "torch 2.11.0 for CUDA 13": a host's library by its package, or else by its path. */
-const char *report_host(struct machine *machine, struct object *host);
+/* "torch 2.11.0 for CUDA 13": a framework's library by its package, or else by its path. */
+const char *report_framework(struct machine *machine, struct object *framework);
 
 /* One line of the log. */
 struct report_line {
@@ -379,7 +392,7 @@ struct report_line {
 };
 
 /*
- * A struct report_line for each caution and refusal, the last ending in the command to run.
+ * A struct report_line for each warning and error, the last ending in the command to run.
  * Unless `all`, there are none if nothing is worth a place in a program's log.
  */
 struct vec report_trouble(const struct plan *plan, bool all);
@@ -387,5 +400,5 @@ struct vec report_trouble(const struct plan *plan, bool all);
 /* Logs those lines, and at the debug level the verdicts and whatever else there is to say. */
 void report_log_trouble(const struct plan *plan, const struct log *log);
 
-/* A struct report_line for each step. */
-struct vec report_steps(const struct plan *plan);
+/* A struct report_line for each remap. */
+struct vec report_remaps(const struct plan *plan);

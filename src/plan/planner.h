@@ -1,18 +1,18 @@
-/* TITLE */
+/* What the files of plan/ share among themselves. */
 #pragma once
 
 #include "plan/plan.h"
 
-/* The planner's state, and the three functions that call each other. */
+/* The planner's state. */
 
 struct planner {
     const struct situation *s;
     struct machine *machine;
     struct arena *arena;
     struct plan *plan;
-    struct closure *closure; /* for plan->steps as they stand */
+    struct closure *closure; /* for plan->remaps as they stand */
     bool helping;            /* the request gets nowhere without this plan or an earlier rescue */
-    struct vec settled;      /* names for which PROBLEM_HOST_WHEEL has turned out to be none */
+    struct vec settled;      /* names for which PROBLEM_FRAMEWORK_WHEEL has turned out to be none */
     unsigned attempts, nesting;
 
     /* framework.c's. */
@@ -36,23 +36,25 @@ struct need {
     const struct libname *name; /* the soname looked for, which an unversioned name comes to mean */
     const struct section *rule; /* what the rules that apply add up to */
     const char *basis;          /* why an unversioned name means `name`; otherwise NULL */
-    const char *passed_over;    /* see struct step */
+    const char *passed_over;    /* see struct remap */
     unsigned skipped_tiers;     /* see struct query */
-    bool real_copy;             /* a sound copy of that very soname exists */
-    enum weight weight;         /* of the candidate in `refusal` */
-    struct refusal refusal;     /* as it would be if nothing further passed */
+    bool real_copy;             /* a valid copy of that very soname exists */
+    enum weight weight;         /* of the candidate in `error` */
+    struct load_error error;    /* as it would be if nothing further passed */
 };
 
-/* plan.c: solves the problems of `step` and of what it needs. If one stays, fills `failure`. */
-bool plan_complete(struct planner *p, const struct step *step, struct refusal *failure);
+/* plan.c: solves the problems of `remap` and of what it needs. If one stays, fills `failure`. */
+bool plan_complete(struct planner *p, const struct remap *remap, struct load_error *failure);
 
-/* ladder.c: adds steps that solve the problem, or fills `refusal` and leaves the plan as it was. */
-bool ladder_climb(struct planner *p, const struct problem *problem, struct refusal *refusal);
+/* ladder.c: adds remaps that solve the problem, or fills `error` and leaves the plan as it was. */
+bool ladder_climb(struct planner *p, const struct problem *problem, struct load_error *error);
 
-/* candidate.c: makes `copy` a step if it passes, with all that it needs; else records why not. */
+/* candidate.c: makes `copy` a remap if it passes, with all that it needs; else records why not. */
 bool candidate_try(struct planner *p, struct need *need, const struct copy *copy, enum rung rung);
 
-/* -- shortlist.c: The copies that a need may get, best first, and the record of what became of each. */
+/*
+ * shortlist.c: The copies that a need may get, best first, and the record of what became of each.
+ */
 
 enum shortlist_kind {
     SHORTLIST_SONAME,      /* the copies of one soname */
@@ -71,11 +73,11 @@ const struct copy *shortlist_next(struct shortlist *list);
 void shortlist_record(struct planner *p, const struct need *need, const struct copy *copy,
                       const char *reason);
 
-/* Records that `copy` lost. Returns whether that makes it the refusal's candidate. */
+/* Records that `copy` lost. Returns whether that makes it the error's candidate. */
 bool shortlist_reject(struct planner *p, struct need *need, const struct copy *copy,
                       enum weight weight, const char *reason);
 
-/* -- siblings.c: Siblings: libraries of one family share private interfaces, so come from one installation. */
+/* siblings.c: Libraries of one family share private interfaces, so come from one installation. */
 
 /* The siblings (struct object) of `name` that are settled already: loaded, planned or asking. */
 struct vec siblings_settled(struct planner *p, const struct need *need, const struct libname *name);
@@ -84,9 +86,9 @@ struct vec siblings_settled(struct planner *p, const struct need *need, const st
 const char *siblings_objection(struct planner *p, const struct need *need, struct object *object);
 
 /*
- * -- framework.c: A framework's soname is the framework's file. A process has one object for each soname, and some
- * sonames are the same in several CUDA majors. If a rescue loaded another copy before the framework
- * was imported, the framework would get that one too.
+ * framework.c: A framework's soname is the framework's file. A process has one object for each
+ * soname, and some sonames are the same in several CUDA majors. If a rescue loaded another copy
+ * before the framework was imported, the framework would get that one too.
  */
 
 struct framework_copy {
@@ -103,15 +105,15 @@ struct framework_copy framework_copy(struct planner *p, const struct libname *na
 /* Whether loading `object` as `name` would take that soname from a framework. */
 bool framework_is_displaced(struct planner *p, const char *name, const struct object *object);
 
-/* -- unversioned.c: Which soname a name such as libcublas.so stands for. */
+/* unversioned.c: Which soname a name such as libcublas.so stands for. */
 
 /* The soname that the evidence shows, or NULL if it leaves several. Looks at no copies. */
 const struct libname *unversioned_shown(struct planner *p, const struct need *need);
 
-/* The soname to look for. Sets need->basis, or else returns NULL and fills the refusal. */
+/* The soname to look for. Sets need->basis, or else returns NULL and fills the error. */
 const struct libname *unversioned_meaning(struct planner *p, struct need *need);
 
-/* -- imports.c: Whether the symbols that an object imports would be there. */
+/* imports.c: Whether the symbols that an object imports would be there. */
 
 /* "lacks symbol version V" if glibc would refuse what the edge leads to for that, or NULL. */
 const char *imports_lacking_version(const struct situation *s, const struct edge *edge);
@@ -127,25 +129,24 @@ const char *imports_lacking(const struct situation *s, const struct closure *clo
 const char *imports_undefined(const struct situation *s, const struct closure *closure,
                               struct object *object, const char *patterns);
 
-/* -- problems.c: Finds what would go wrong if the closure were loaded as it stands. */
+/* problems.c: Finds what would go wrong if the closure were loaded as it stands. */
 
 /* Whether glibc would fail to load the closure. */
 bool problems_stop_glibc(struct planner *p);
 
-/* Whether an extension that does not fit its host loads only thanks to an earlier rescue. */
+/* Whether an extension that does not fit its framework loads only thanks to an earlier rescue. */
 bool problems_rescue_lets_misfit_in(struct planner *p);
 
-/* The first problem that the plan has not noted yet: of `step` and what it needs, or with NULL any.
- */
-bool problems_find(struct planner *p, const struct step *step, struct problem *problem);
+/* Finds the first new problem: of `remap` and what it needs, or if that is NULL, of any edge. */
+bool problems_find(struct planner *p, const struct remap *remap, struct problem *problem);
 
 /* How `object` falls short of a rule's min_version, or NULL. `sure` asks for proof. */
 const char *problems_too_old(struct planner *p, const struct section *rule, struct object *object,
                              bool sure);
 
 /*
- * -- probe.c: Probes. Some programs open several majors to learn which exists: they go on to another after a
- * failure, or abort if two answer. A rescue must not change where they end up.
+ * probe.c: Probes. Some programs open several majors to learn which exists: they go on to another
+ * after a failure, or abort if two answer. A rescue must not change where they end up.
  */
 
 /* How far to look for the name that a caller gave to dlopen. */
@@ -163,19 +164,19 @@ enum reach probe_reach(const struct situation *s, const struct edge *edge,
 bool probe_goes_on_to(const struct situation *s, const struct edge *edge,
                       const struct libname *other);
 
-/* -- order.c: The order in which a plan's steps are loaded. */
+/* order.c: The order in which a plan's remaps are loaded. */
 
 /* Fills plan->loads and plan->answer. Returns an edge that closes a cycle, or NULL if none does. */
 const struct edge *order_loads(struct planner *p);
 
-/* Appends the load of a file, or of the step `alias` if that is set, unless the plan has it. */
-const struct load *order_add(struct planner *p, struct object *object, const struct step *alias);
+/* Appends the load of a file, or of the remap `alias` if that is set, unless the plan has it. */
+const struct load *order_add(struct planner *p, struct object *object, const struct remap *alias);
 
 /*
- * -- shipped.c: A module that fails because a CUDA library from an earlier rescue lacks one of its imports may
- * get the copy that it ships. glibc still gives the soname to the earlier copy. But it binds
- * symbols in the order of the object that was opened, so the module and its own copy are loaded
- * through a generated object that needs both by path.
+ * shipped.c: A module that fails because a CUDA library from an earlier rescue lacks one of its
+ * imports may get the copy that it ships. glibc still gives the soname to the earlier copy. But it
+ * binds symbols in the order of the object that was opened, so the module and its own copy are
+ * loaded through a generated object that needs both by path.
  */
 
 /* The rescued libraries (struct object) that lack what the request needs, with their siblings. */

@@ -16,26 +16,26 @@ struct naming {
 static void add_bare_versions(const struct situation *s, const struct script *script,
                               const struct library *library, struct vec *sonames)
 {
-    struct vec known = catalog_sonames(s->machine, library, ALL_GENERATIONS);
+    struct vec known = catalog_sonames(s->machine, library, ALL_CUDA_MAJORS);
 
     vec_each(const char, soname, &known)
         if (vec_has(&script->constants, catalog_name(s->machine, soname)->version))
             vec_add(s->arena, sonames, soname);
 }
 
-static struct naming read_naming(const struct situation *s, const struct asker *asker,
+static struct naming read_naming(const struct situation *s, const struct caller *caller,
                                  const struct libname *name)
 {
-    const struct mentions *mentions = asker_mentions(s, asker);
-    struct vec sonames = asker_sonames(s, asker, name->library);
+    const struct mentions *mentions = caller_mentions(s, caller);
+    struct vec sonames = caller_sonames(s, caller, name->library);
     bool composes = mentions->unknown || vec_has(&mentions->composed, name->stem);
-    struct naming naming = {composes || asker->script ? SPELT_FROM_PARTS : SPELT_ELSEWHERE, {0}};
+    struct naming naming = {composes || caller->script ? SPELT_FROM_PARTS : SPELT_ELSEWHERE, {0}};
 
     /* A message may hold the format, and in native code either may be what dlopen gets. */
-    if (vec_has(&sonames, name->soname) && (asker->script || !composes))
+    if (vec_has(&sonames, name->soname) && (caller->script || !composes))
         naming.spelling = SPELT_LITERALLY;
-    else if (asker->script)
-        add_bare_versions(s, asker->script, name->library, &sonames);
+    else if (caller->script)
+        add_bare_versions(s, caller->script, name->library, &sonames);
     vec_each(const char, soname, &sonames)
         if (!streq(soname, name->soname))
             vec_push(s->arena, &naming.others, soname);
@@ -49,7 +49,7 @@ static bool names_own_copy(const struct situation *s, const struct script *scrip
     vec_each(const char, constant, &script->constants)
         if (*constant == '/' && text_after(path_base(constant), name->stem) &&
             catalog_name(s->machine, constant)->library == name->library &&
-            machine_sound_object(s->machine, constant) &&
+            machine_valid_object(s->machine, constant) &&
             !loader_loaded(s->process, constant, false))
             return true;
     return false;
@@ -85,7 +85,7 @@ static bool all_older(const struct situation *s, const struct vec *sonames,
 enum reach probe_reach(const struct situation *s, const struct edge *edge,
                        const struct libname *name)
 {
-    struct asker asker = asker_of(s, edge);
+    struct caller caller = caller_of(s, edge);
     struct naming naming = {0};
 
     if (s->request->direct)
@@ -95,11 +95,11 @@ enum reach probe_reach(const struct situation *s, const struct edge *edge,
         return loader_loadable(s->machine, s->process, &s->request->dirs, name->soname)
                    ? REACH_NOWHERE
                    : REACH_EVERYWHERE;
-    /* For Python code the names are cheaper to learn than what loads; for native code, dearer. */
-    if (asker.script) {
-        if (names_own_copy(s, asker.script, name))
+    /* Do the cheaper test first: for Python code, reading its names; else, searching for files. */
+    if (caller.script) {
+        if (names_own_copy(s, caller.script, name))
             return REACH_NOWHERE;
-        naming = read_naming(s, &asker, name);
+        naming = read_naming(s, &caller, name);
         if (naming.spelling == SPELT_LITERALLY && !naming.others.n)
             return REACH_EVERYWHERE;
     }
@@ -111,11 +111,11 @@ enum reach probe_reach(const struct situation *s, const struct edge *edge,
     vec_extend(s->arena, &own, &loadable);
     if (!own.n)
         return REACH_EVERYWHERE;
-    if (!asker.script)
-        naming = read_naming(s, &asker, name);
+    if (!caller.script)
+        naming = read_naming(s, &caller, name);
     if (overlap(&naming.others, &loadable) ||
         (loadable.n && naming.spelling == SPELT_FROM_PARTS &&
-         (!asker.script || asker.script->unreadable || naming.others.n)))
+         (!caller.script || caller.script->unreadable || naming.others.n)))
         return REACH_NOWHERE;
     if (overlap(&naming.others, &own) || naming.spelling == SPELT_FROM_PARTS ||
         (naming.spelling == SPELT_ELSEWHERE && all_older(s, &own, name)))
@@ -126,12 +126,12 @@ enum reach probe_reach(const struct situation *s, const struct edge *edge,
 bool probe_goes_on_to(const struct situation *s, const struct edge *edge,
                       const struct libname *other)
 {
-    struct asker asker = asker_of(s, edge);
+    struct caller caller = caller_of(s, edge);
 
     if (edge->from || s->request->direct)
         return false;
 
-    struct naming naming = read_naming(s, &asker, catalog_name(s->machine, edge->name));
+    struct naming naming = read_naming(s, &caller, catalog_name(s->machine, edge->name));
 
     return vec_has(&naming.others, other->soname);
 }

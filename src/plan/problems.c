@@ -60,11 +60,11 @@ static bool check_symbols(struct planner *p, const struct edge *edge, struct pro
         return report(problem, PROBLEM_LACKING, edge, text, false);
 
     /* A lazy load goes through, and the program dies only if it calls what is lacking. */
-    bool loads = request->lazy && request->attempt != ATTEMPT_FAILED && !edge->step &&
-                 !edge->from->supplied && !(p->helping && p->plan->steps.n);
+    bool loads = request->lazy && request->attempt != ATTEMPT_FAILED && !edge->remap &&
+                 !edge->from->supplied && !(p->helping && p->plan->remaps.n);
 
-    if ((loads && request->strictness == MEND_FAILURES) ||
-        !(edge->step || catalog_name(p->machine, edge->name)->library))
+    if ((loads && request->strictness == FIX_FAILURES) ||
+        !(edge->remap || catalog_name(p->machine, edge->name)->library))
         return false;
     text = imports_lacking(p->s, p->closure, edge);
     return text && report(problem, PROBLEM_LACKING, edge, text, loads);
@@ -74,48 +74,51 @@ static bool is_stranger(struct planner *p, const struct edge *edge)
 {
     struct object *needer = edge_needer(p->s, edge), *found = edge->to->object;
 
-    return !found->loaded && !edge->to->via->step && edge_joins_siblings(p->s, edge) &&
+    return !found->loaded && !edge->to->via->remap && edge_joins_siblings(p->s, edge) &&
            !object_name(p->machine, needer)->hashed &&
            !provenance_shared(p->machine, needer, found);
 }
 
-/* What glibc picks for a library that the plan supplies is the plan's affair. */
+/* The siblings that glibc finds for a supplied library must be from that library's installation. */
 static bool check_supplied(struct planner *p, const struct edge *edge, struct problem *problem)
 {
-    return edge->to && edge->from && edge->from->supplied && !edge->step && is_stranger(p, edge) &&
+    return edge->to && edge->from && edge->from->supplied && !edge->remap && is_stranger(p, edge) &&
            report(problem, PROBLEM_STRANGER, edge, "is from another installation", false);
 }
 
-/* A rescue must end with the libraries that the host would have found by itself. */
-static bool check_host_wheel(struct planner *p, const struct edge *edge, struct problem *problem)
+/* A rescue must end with the libraries that the framework would have found by itself. */
+static bool check_framework_wheel(struct planner *p, const struct edge *edge,
+                                  struct problem *problem)
 {
-    if (!p->helping || !edge->to || !edge->from || edge->step || edge->to->object->loaded ||
-        edge->to->via->step || vec_has(&p->settled, edge->name) || !extension_host_falls_back(p->s))
+    if (!p->helping || !edge->to || !edge->from || edge->remap || edge->to->object->loaded ||
+        edge->to->via->remap || vec_has(&p->settled, edge->name) ||
+        !extension_framework_falls_back(p->s))
         return false;
 
     const struct library *library = catalog_name(p->machine, edge->name)->library;
 
     return library && !library->driver && !environment_site_of(p->arena, edge->to->object->path) &&
-           report(problem, PROBLEM_HOST_WHEEL, edge, "is not the wheel's copy", true);
+           report(problem, PROBLEM_FRAMEWORK_WHEEL, edge, "is not the wheel's copy", true);
 }
 
 /* A module that is rescued must not bring in a copy that its framework would then get. */
-static bool check_host_soname(struct planner *p, const struct edge *edge, struct problem *problem)
+static bool check_framework_soname(struct planner *p, const struct edge *edge,
+                                   struct problem *problem)
 {
-    return p->helping && p->plan->steps.n && edge->to && edge->from && !edge->step &&
-           !edge->to->via->step && !edge->to->object->loaded &&
+    return p->helping && p->plan->remaps.n && edge->to && edge->from && !edge->remap &&
+           !edge->to->via->remap && !edge->to->object->loaded &&
            framework_is_displaced(p, edge->name, edge->to->object) &&
-           report(problem, PROBLEM_HOST_SONAME, edge, "is not the framework's copy", false);
+           report(problem, PROBLEM_FRAMEWORK_SONAME, edge, "is not the framework's copy", false);
 }
 
 static bool check_minimum(struct planner *p, const struct edge *edge, struct problem *problem)
 {
-    if (!edge->to || edge->step || p->s->request->strictness == MEND_FAILURES ||
+    if (!edge->to || edge->remap || p->s->request->strictness == FIX_FAILURES ||
         !machine_config(p->machine)->rules.n)
         return false;
 
     const char *text =
-        problems_too_old(p, asker_rule(p->s, edge, edge->name), edge->to->object, true);
+        problems_too_old(p, caller_rule(p->s, edge, edge->name), edge->to->object, true);
 
     return text && report(problem, PROBLEM_TOO_OLD, edge, text, true);
 }
@@ -124,8 +127,8 @@ static bool check_wrong_copy(struct planner *p, const struct edge *edge, struct 
 {
     struct machine *machine = p->machine;
 
-    if (!edge->to || edge->step || edge->assumed || edge->to->object->loaded ||
-        strchr(edge->name, '/') || p->s->request->strictness == MEND_FAILURES)
+    if (!edge->to || edge->remap || edge->assumed || edge->to->object->loaded ||
+        strchr(edge->name, '/') || p->s->request->strictness == FIX_FAILURES)
         return false;
 
     struct object *found = edge->to->object;
@@ -155,7 +158,7 @@ static bool brings_in(const struct edge *edge)
     return edge->to && edge->to->via == edge && edge->to->edges.n;
 }
 
-/* Whether each library that could define an import of the host's has been found. */
+/* Whether each library that could define an import of the framework's has been found. */
 static bool is_whole(struct planner *p)
 {
     vec_each(const struct edge, edge, &p->closure->edges)
@@ -164,34 +167,36 @@ static bool is_whole(struct planner *p)
     return true;
 }
 
-static bool check_host_release(struct planner *p, const struct edge *edge, struct problem *problem)
+static bool check_framework_release(struct planner *p, const struct edge *edge,
+                                    struct problem *problem)
 {
     struct object *extension = edge->to->object;
-    const struct host *host = extension_of(extension);
+    const struct framework *framework = extension_of(extension);
 
-    if (!host || list_matches(table_text(host->links), path_base(extension->path)) || !is_whole(p))
+    if (!framework || list_matches(table_text(framework->links), path_base(extension->path)) ||
+        !is_whole(p))
         return false;
 
     struct vec objects = closure_objects(p->s, p->closure);
-    struct object *library = extension_host_among(host, &objects);
+    struct object *library = extension_framework_among(framework, &objects);
 
     vec_each(const struct edge, below, &edge->to->edges)
-        if (!library && below->to && list_matches(table_text(host->links), below->name))
+        if (!library && below->to && list_matches(table_text(framework->links), below->name))
             library = below->to->object;
 
-    const char *import = imports_undefined(p->s, p->closure, extension, table_text(host->exports));
+    const char *import =
+        imports_undefined(p->s, p->closure, extension, table_text(framework->exports));
 
     if (!library || !import)
         return false;
-    report(problem, PROBLEM_HOST_RELEASE, edge,
+    report(problem, PROBLEM_FRAMEWORK_RELEASE, edge,
            text_format(p->arena, "is built for another release, and imports %s", import), false);
-    problem->host = library;
+    problem->framework = library;
     return true;
 }
 
-/* The host whose handles the edge's needer would pass to another library than made them, or NULL.
- */
-static struct object *host_of_other_copy(struct planner *p, const struct edge *edge)
+/* The framework, if its handles would reach another copy than the one that made them. */
+static struct object *framework_of_other_copy(struct planner *p, const struct edge *edge)
 {
     const struct libname *name = catalog_name(p->machine, edge->name);
     struct binding binding = extension_binding(p->s, p->closure, edge_needer(p->s, edge), name);
@@ -199,7 +204,7 @@ static struct object *host_of_other_copy(struct planner *p, const struct edge *e
     if (!binding.soname || streq(binding.soname->full, name->full) ||
         streq(object_real_name(p->machine, edge->to->object)->soname, binding.soname->soname))
         return NULL;
-    return binding.host;
+    return binding.framework;
 }
 
 bool problems_rescue_lets_misfit_in(struct planner *p)
@@ -211,7 +216,7 @@ bool problems_rescue_lets_misfit_in(struct planner *p)
             continue;
 
         bool misfit =
-            host_of_other_copy(p, edge) ||
+            framework_of_other_copy(p, edge) ||
             (edge->from && extension_misreads(p->s, p->closure, edge->from->via, &unused));
 
         if (misfit && !edge_search(p->s, edge))
@@ -220,24 +225,24 @@ bool problems_rescue_lets_misfit_in(struct planner *p)
     return false;
 }
 
-/* A load that works without help is the program's own affair, though `check` wants to know. */
-static bool check_host(struct planner *p, const struct edge *edge, struct problem *problem)
+/* The shim leaves a load alone that works without help; `check` reports a misfit all the same. */
+static bool check_framework(struct planner *p, const struct edge *edge, struct problem *problem)
 {
     if (!edge->to || (!p->helping && p->s->request->strictness != REPORT_EVERYTHING))
         return false;
     if (brings_in(edge) && !object_name(p->machine, edge->to->object)->library &&
         (extension_misreads(p->s, p->closure, edge, problem) ||
-         check_host_release(p, edge, problem)))
+         check_framework_release(p, edge, problem)))
         return true;
-    if (edge->step || (!edge->from && !edge->to->object->rescued))
+    if (edge->remap || (!edge->from && !edge->to->object->rescued))
         return false;
 
-    struct object *host = host_of_other_copy(p, edge);
+    struct object *framework = framework_of_other_copy(p, edge);
 
-    if (!host)
+    if (!framework)
         return false;
-    report(problem, PROBLEM_HOST_HANDLE, edge, "is a second copy", !p->helping);
-    problem->host = host;
+    report(problem, PROBLEM_FRAMEWORK_HANDLE, edge, "is a second copy", !p->helping);
+    problem->framework = framework;
     return true;
 }
 
@@ -249,13 +254,14 @@ static bool check_undefined(struct planner *p, const struct edge *edge, struct p
 {
     bool unchecked = false;
 
-    if (!brings_in(edge) || !p->plan->steps.n || p->plan->refusals.n)
+    if (!brings_in(edge) || !p->plan->remaps.n || p->plan->errors.n)
         return false;
     vec_each(const struct edge, other, &p->closure->edges)
         if (!other->to)
             return false;
     vec_each(const struct edge, below, &edge->to->edges)
-        unchecked |= below->step && below->step->pair && below->step->pair->policy == ABI_UNKNOWN;
+        unchecked |=
+            below->remap && below->remap->pair && below->remap->pair->policy == ABI_UNKNOWN;
     if ((p->s->request->lazy && !unchecked) || (!p->s->process->fully_known && !edge->to->supplied))
         return false;
 
@@ -266,28 +272,28 @@ static bool check_undefined(struct planner *p, const struct edge *edge, struct p
                   text_format(p->arena, "imports %s, which nothing defines", import), false);
 }
 
-static bool is_noted(const struct vec *refusals, const struct edge *edge)
+static bool is_noted(const struct vec *errors, const struct edge *edge)
 {
-    vec_each(const struct refusal, refusal, refusals)
-        if (streq(refusal->problem.edge->name, edge->name))
+    vec_each(const struct load_error, error, errors)
+        if (streq(error->problem.edge->name, edge->name))
             return true;
     return false;
 }
 
-static struct vec edges_to_check(struct planner *p, const struct step *step)
+static struct vec edges_to_check(struct planner *p, const struct remap *remap)
 {
     struct vec edges = {0};
 
-    if (step)
+    if (remap)
         vec_each(const struct edge, edge, &p->closure->edges)
-            if (edge->step == step)
+            if (edge->remap == remap)
                 closure_mark(p->arena, p->closure, edge->to);
     vec_each(const struct edge, edge, &p->closure->edges) {
         const struct library *library = catalog_name(p->machine, edge->name)->library;
         bool excused = !edge->to && library && library->driver && p->s->request->driver_later;
 
-        if (step ? !excused && (edge->step == step || (edge->from && edge->from->mark))
-                 : !is_noted(&p->plan->refusals, edge) && !is_noted(&p->plan->cautions, edge))
+        if (remap ? !excused && (edge->remap == remap || (edge->from && edge->from->mark))
+                  : !is_noted(&p->plan->errors, edge) && !is_noted(&p->plan->warnings, edge))
             vec_push(p->arena, &edges, edge);
     }
     return edges;
@@ -316,14 +322,16 @@ bool problems_stop_glibc(struct planner *p)
 }
 
 /* Missing libraries come before symbols, as they may define what the others seem to lack. */
-bool problems_find(struct planner *p, const struct step *step, struct problem *problem)
+bool problems_find(struct planner *p, const struct remap *remap, struct problem *problem)
 {
-    struct vec edges = edges_to_check(p, step);
+    struct vec edges = edges_to_check(p, remap);
 
-    if (!step && (any(p, &edges, check_host, problem) || any(p, &edges, check_host_wheel, problem)))
+    if (!remap && (any(p, &edges, check_framework, problem) ||
+                   any(p, &edges, check_framework_wheel, problem)))
         return true;
-    return any(p, &edges, check_host_soname, problem) || any(p, &edges, check_found, problem) ||
-           (!step && any(p, &edges, check_wrong_copy, problem)) ||
+    return any(p, &edges, check_framework_soname, problem) ||
+           any(p, &edges, check_found, problem) ||
+           (!remap && any(p, &edges, check_wrong_copy, problem)) ||
            any(p, &edges, check_symbols, problem) || any(p, &edges, check_minimum, problem) ||
            any(p, &edges, check_supplied, problem) || any(p, &edges, check_undefined, problem);
 }

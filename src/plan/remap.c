@@ -1,20 +1,20 @@
 #include "plan/plan.h"
 
-bool step_needs_alias(const struct step *step)
+bool remap_needs_alias(const struct remap *remap)
 {
-    return step->guards.n || step->filters.n ||
-           (step->linked && !object_has_soname(step->target, step->name));
+    return remap->guards.n || remap->filters.n ||
+           (remap->linked && !object_has_soname(remap->target, remap->name));
 }
 
-struct alias step_alias(struct arena *arena, const struct step *step)
+struct alias remap_alias(struct arena *arena, const struct remap *remap)
 {
     struct alias alias = {
-        .soname = step->linked ? step->name : step->soname->full,
-        .needed = vec_of(arena, step->target->path),
-        .target = step->target->elf,
-        .version = step->version,
-        .guards = step->guards,
-        .filters = step->filters,
+        .soname = remap->linked ? remap->name : remap->soname->full,
+        .needed = vec_of(arena, remap->target->path),
+        .target = remap->target->elf,
+        .version = remap->version,
+        .guards = remap->guards,
+        .filters = remap->filters,
     };
 
     /*
@@ -22,7 +22,7 @@ struct alias step_alias(struct arena *arena, const struct step *step)
      * dladdr shows the real file. Such an alias could not serve a linked module, and so does not
      * take the soname.
      */
-    if (!step->linked && step->pair && !step->pair->changed.n && !step->pair->filters.n) {
+    if (!remap->linked && remap->pair && !remap->pair->changed.n && !remap->pair->filters.n) {
         alias.anonymous = true;
         alias.version = NULL;
     }

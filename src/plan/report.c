@@ -1,9 +1,9 @@
 #include "plan/plan.h"
 
-static const char *crossing(struct arena *arena, const struct step *step)
+static const char *crossing(struct arena *arena, const struct remap *remap)
 {
-    const struct abi_pair *pair = step->pair;
-    size_t count = step->guards.n + step->filters.n;
+    const struct abi_pair *pair = remap->pair;
+    size_t count = remap->guards.n + remap->filters.n;
     const char *guards = count ? text_format(arena, ", %zu guarded", count) : "";
 
     if (pair->policy == ABI_UNKNOWN)
@@ -11,21 +11,21 @@ static const char *crossing(struct arena *arena, const struct step *step)
     return text_format(arena, "newer major, %u symbols checked%s", pair->checked, guards);
 }
 
-const char *report_step(struct arena *arena, const struct step *step, const char *asker)
+const char *report_remap(struct arena *arena, const struct remap *remap, const char *caller)
 {
-    const struct problem *problem = &step->problem;
+    const struct problem *problem = &remap->problem;
     struct vec clauses = {0};
 
-    if (step->rung == RUNG_RULE)
-        vec_push(arena, &clauses, text_format(arena, "rule at %s", step->basis));
-    else if (step->basis)
-        vec_push(arena, &clauses, text_format(arena, "%s, %s", step->soname->full, step->basis));
-    if (step->rung == RUNG_HOST)
+    if (remap->rung == RUNG_RULE)
+        vec_push(arena, &clauses, text_format(arena, "rule at %s", remap->basis));
+    else if (remap->basis)
+        vec_push(arena, &clauses, text_format(arena, "%s, %s", remap->soname->full, remap->basis));
+    if (remap->rung == RUNG_FRAMEWORK)
         vec_push(arena, &clauses, "the one that makes its handles");
-    if (step->rung == RUNG_SHIPPED)
+    if (remap->rung == RUNG_SHIPPED)
         vec_push(arena, &clauses, "the module's own copy");
-    if (step->pair)
-        vec_push(arena, &clauses, crossing(arena, step));
+    if (remap->pair)
+        vec_push(arena, &clauses, crossing(arena, remap));
     else if (!clauses.n)
         vec_push(arena, &clauses, "same soname");
     if (problem->found)
@@ -33,37 +33,38 @@ const char *report_step(struct arena *arena, const struct step *step, const char
                  text_format(arena, "in place of %s", object_real_path(problem->found)));
     if (problem->found && problem->loads)
         vec_push(arena, &clauses, text_format(arena, "which %s", problem->text));
-    return text_format(arena, "%s -> %s (%s%s%s)%s%s", step->name, object_real_path(step->target),
-                       text_join(arena, &clauses, ", "), asker ? "; for " : "", asker ? asker : "",
-                       step->passed_over ? "; " : "", step->passed_over ? step->passed_over : "");
+    return text_format(arena, "%s -> %s (%s%s%s)%s%s", remap->name, object_real_path(remap->target),
+                       text_join(arena, &clauses, ", "), caller ? "; for " : "",
+                       caller ? caller : "", remap->passed_over ? "; " : "",
+                       remap->passed_over ? remap->passed_over : "");
 }
 
-const char *report_host(struct machine *machine, struct object *host)
+const char *report_framework(struct machine *machine, struct object *framework)
 {
     struct arena *arena = machine->arena;
-    const struct package *package = packages_owner(machine->packages, host->path);
-    unsigned generation = provenance_built_for(machine, host);
+    const struct package *package = packages_owner(machine->packages, framework->path);
+    unsigned cuda_major = provenance_built_for(machine, framework);
 
     return text_format(arena, "%s%s",
                        package ? text_format(arena, "%s %s", package->name, package->version)
-                               : host->path,
-                       generation ? text_format(arena, " for CUDA %u", generation) : "");
+                               : framework->path,
+                       cuda_major ? text_format(arena, " for CUDA %u", cuda_major) : "");
 }
 
 /* What is wrong, before anything is said of candidates. */
-static const char *describe(const struct plan *plan, const struct refusal *refusal)
+static const char *describe(const struct plan *plan, const struct load_error *error)
 {
     struct arena *arena = plan->situation->arena;
-    const struct problem *problem = &refusal->problem;
+    const struct problem *problem = &error->problem;
     const char *name = problem->edge->name;
 
-    if (problem->kind == PROBLEM_HOST_HANDLE)
+    if (problem->kind == PROBLEM_FRAMEWORK_HANDLE)
         return text_format(arena, "%s: %s gets handles from %s, and cannot have another copy", name,
-                           refusal->asker.name,
-                           report_host(plan->situation->machine, problem->host));
-    if (problem->host)
+                           error->caller.name,
+                           report_framework(plan->situation->machine, problem->framework));
+    if (problem->framework)
         return text_format(arena, "%s %s from %s", object_real_path(problem->found), problem->text,
-                           report_host(plan->situation->machine, problem->host));
+                           report_framework(plan->situation->machine, problem->framework));
     if (!problem->text)
         return NULL;
     if (streq(name, problem->found->path))
@@ -74,20 +75,19 @@ static const char *describe(const struct plan *plan, const struct refusal *refus
                        problem->text);
 }
 
-const char *report_refusal(const struct plan *plan, const struct refusal *refusal)
+const char *report_load_error(const struct plan *plan, const struct load_error *error)
 {
     struct arena *arena = plan->situation->arena;
-    const struct object *found = refusal->problem.found;
-    const char *name = refusal->problem.edge->name, *text = describe(plan, refusal);
+    const struct object *found = error->problem.found;
+    const char *name = error->problem.edge->name, *text = describe(plan, error);
 
     /* The copy that glibc found is a candidate too, and need not be described twice. */
-    if (refusal->candidate && !(found && found->elf == refusal->candidate->elf))
+    if (error->candidate && !(found && found->elf == error->candidate->elf))
         return text_format(arena, "%s%s not replaced by %s: %s", text ? text : name,
-                           text ? ";" : "", object_real_path(refusal->candidate), refusal->reason);
+                           text ? ";" : "", object_real_path(error->candidate), error->reason);
     text = text ? text : text_format(arena, "%s not found", name);
-    return refusal->reason && !refusal->candidate
-               ? text_format(arena, "%s: %s", text, refusal->reason)
-               : text;
+    return error->reason && !error->candidate ? text_format(arena, "%s: %s", text, error->reason)
+                                              : text;
 }
 
 static struct report_line *add_line(struct arena *arena, struct vec *lines, const char *key,
@@ -99,28 +99,28 @@ static struct report_line *add_line(struct arena *arena, struct vec *lines, cons
     return line;
 }
 
-/* Once anything has a candidate, each obstacle is worth knowing. */
+/* If one library of the load has a candidate, every error of that load is logged. */
 static bool is_worth_logging(const struct plan *plan)
 {
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        if (!refusal->quiet)
+    vec_each(const struct load_error, error, &plan->errors)
+        if (!error->quiet)
             return true;
-    return plan->steps.n;
+    return plan->remaps.n;
 }
 
 /* Programs try their CUDA plugins on machines without a GPU too, and go on without them. */
-static bool is_expected_absence(const struct plan *plan, const struct refusal *refusal)
+static bool is_expected_absence(const struct plan *plan, const struct load_error *error)
 {
     const struct situation *s = plan->situation;
 
-    return refusal->problem.kind == PROBLEM_MISSING && !refusal->reason && !s->request->starts &&
+    return error->problem.kind == PROBLEM_MISSING && !error->reason && !s->request->starts &&
            !driver_is_present(s->machine, s->process);
 }
 
-static bool download_could_help(const struct situation *s, const struct refusal *refusal)
+static bool download_could_help(const struct situation *s, const struct load_error *error)
 {
-    const struct libname *name = refusal->install;
-    const struct object *found = refusal->problem.found;
+    const struct libname *name = error->install;
+    const struct object *found = error->problem.found;
 
     if (!name || !name->library || (found && found->loaded))
         return false;
@@ -129,26 +129,26 @@ static bool download_could_help(const struct situation *s, const struct refusal 
 
     vec_each(const struct release, release, &releases)
         if (release->pip &&
-            !driver_objection(s->machine, s->process, release->generation, SOME_GPU))
+            !driver_objection(s->machine, s->process, release->cuda_major, SOME_GPU))
             return true;
     return false;
 }
 
-/* The command that mends the refusals, or else the one that says what would. */
+/* The command that fixes the errors, or else the one that says what would. */
 static const char *next_command(const struct plan *plan)
 {
     const struct situation *s = plan->situation;
     const struct edge *root = plan->root;
-    const struct refusal *first = plan->refusals.at[0];
+    const struct load_error *first = plan->errors.at[0];
     const char *subject = root->name;
     bool fetches = false;
 
-    vec_each(const struct refusal, refusal, &plan->refusals)
-        fetches |= download_could_help(s, refusal);
-    if (root->to && !root->step && !object_name(s->machine, root->to->object)->library)
+    vec_each(const struct load_error, error, &plan->errors)
+        fetches |= download_could_help(s, error);
+    if (root->to && !root->remap && !object_name(s->machine, root->to->object)->library)
         subject = root->to->object->path;
-    else if (first->problem.host && first->asker.object)
-        subject = first->asker.object->path;
+    else if (first->problem.framework && first->caller.object)
+        subject = first->caller.object->path;
     else if (fetches && first->problem.edge == root && first->install && !first->install_for)
         subject = first->install->full;
     return text_format(s->arena, "cudashim %s %s%s", fetches ? "fix" : "check",
@@ -161,9 +161,9 @@ struct vec report_trouble(const struct plan *plan, bool all)
     struct report_line *last = NULL;
     struct vec lines = {0};
 
-    vec_each(const struct refusal, caution, &plan->cautions) {
-        const char *text = caution->problem.kind != PROBLEM_ALIAS && (all || !caution->quiet)
-                               ? report_refusal(plan, caution)
+    vec_each(const struct load_error, warning, &plan->warnings) {
+        const char *text = warning->problem.kind != PROBLEM_ALIAS && (all || !warning->quiet)
+                               ? report_load_error(plan, warning)
                                : NULL;
 
         if (text)
@@ -171,11 +171,11 @@ struct vec report_trouble(const struct plan *plan, bool all)
     }
     if (!all && !is_worth_logging(plan))
         return lines;
-    vec_each(const struct refusal, refusal, &plan->refusals) {
-        if (!all && is_expected_absence(plan, refusal))
+    vec_each(const struct load_error, error, &plan->errors) {
+        if (!all && is_expected_absence(plan, error))
             continue;
 
-        const char *text = report_refusal(plan, refusal);
+        const char *text = report_load_error(plan, error);
 
         last = add_line(arena, &lines, text, text);
     }
@@ -203,13 +203,13 @@ void report_log_trouble(const struct plan *plan, const struct log *log)
         log_once(arena, log, line->key, line->text);
 }
 
-struct vec report_steps(const struct plan *plan)
+struct vec report_remaps(const struct plan *plan)
 {
     struct arena *arena = plan->situation->arena;
     struct vec lines = {0};
 
-    vec_each(const struct step, step, &plan->steps)
-        add_line(arena, &lines, path_join(arena, step->name, object_real_path(step->target)),
-                 report_step(arena, step, step->asker));
+    vec_each(const struct remap, remap, &plan->remaps)
+        add_line(arena, &lines, path_join(arena, remap->name, object_real_path(remap->target)),
+                 report_remap(arena, remap, remap->caller));
     return lines;
 }

@@ -17,10 +17,10 @@ struct vec shipped_rivals(const struct planner *failed)
 {
     struct vec rivals = {0};
 
-    vec_each(const struct refusal, refusal, &failed->plan->refusals) {
-        struct object *found = refusal->problem.found;
+    vec_each(const struct load_error, error, &failed->plan->errors) {
+        struct object *found = error->problem.found;
 
-        if (!lacks_an_import(failed, &refusal->problem))
+        if (!lacks_an_import(failed, &error->problem))
             return (struct vec){0};
         vec_each(struct object, object, &failed->s->process->loaded)
             if (object == found ||
@@ -80,33 +80,33 @@ static struct object *rival_for(const struct vec *rivals, const struct edge *edg
 bool shipped_arrange(struct planner *failed, struct planner *own, const struct vec *rivals)
 {
     struct plan *plan = own->plan;
-    struct refusal *refusal = failed->plan->refusals.at[0];
+    struct load_error *error = failed->plan->errors.at[0];
     struct vec names = {0};
 
-    if (plan->refusals.n)
+    if (plan->errors.n)
         return false;
     vec_each(const struct edge, edge, &own->closure->edges) {
         struct object *rival = rival_for(rivals, edge);
 
         if (!rival)
             continue;
-        if (edge->step || !edge->to || edge->to->supplied)
+        if (edge->remap || !edge->to || edge->to->supplied)
             return false;
 
         const char *reason = obstacle(own, edge);
 
         if (reason) {
-            refusal->candidate = edge->to->object;
-            refusal->reason = reason;
+            error->candidate = edge->to->object;
+            error->reason = reason;
             return false;
         }
         if (vec_add(own->arena, &names, edge->name))
-            vec_push(own->arena, &plan->steps,
-                     arena_make(own->arena, struct step, .name = edge->name,
+            vec_push(own->arena, &plan->remaps,
+                     arena_make(own->arena, struct remap, .name = edge->name,
                                 .soname = object_name(own->machine, rival),
                                 .target = edge->to->object, .rung = RUNG_SHIPPED,
                                 .problem = {PROBLEM_LACKING, edge, rival},
-                                .asker = asker_of(own->s, edge).name));
+                                .caller = caller_of(own->s, edge).name));
     }
     vec_each(const struct node, node, &own->closure->nodes)
         if (!node->object->loaded && !node->supplied)

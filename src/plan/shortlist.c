@@ -8,17 +8,17 @@ struct shortlist {
     size_t next_present;
 };
 
-/* What costs nothing to reach: what is loaded, or will be, or what glibc would find. */
+/* The copies that need no search: those that are loaded or planned, or that glibc finds. */
 static struct vec present_copies(struct planner *p, const struct need *need,
                                  const struct query *query)
 {
     struct vec objects = closure_objects(p->s, p->closure), present = {0};
-    const struct object *found = need->refusal.problem.found;
+    const struct object *found = need->error.problem.found;
 
-    struct object *frameworks = query->any_version ? NULL : framework_copy(p, query->name).file;
+    struct object *theirs = query->any_version ? NULL : framework_copy(p, query->name).file;
 
-    if (frameworks && !vec_holds(&objects, frameworks))
-        vec_push(p->arena, &objects, frameworks);
+    if (theirs && !vec_holds(&objects, theirs))
+        vec_push(p->arena, &objects, theirs);
     if (!query->any_version && !streq(query->name->full, need->edge->name)) {
         struct object *other =
             edge_search(p->s, &(struct edge){.from = need->edge->from, .name = query->name->full});
@@ -32,7 +32,7 @@ static struct vec present_copies(struct planner *p, const struct need *need,
         if ((object != found || object->loaded) && text_after(soname, query->name->stem) &&
             copies_wanted(p->machine, query, object) &&
             !(query->any_version && alias_target(object->elf)) &&
-            /* Another wheel's private copy may lack its parts, and is no nearer than it lies. */
+            /* Do not favour another wheel's hashed copy, which may lack its parts. */
             (!object_name(p->machine, object)->hashed ||
              object_has_soname(object, query->name->full)))
             vec_push(p->arena, &present, object);
@@ -46,7 +46,7 @@ struct shortlist *shortlist_begin(struct planner *p, const struct need *need,
     struct shortlist *list = arena_new(p->arena, struct shortlist);
     struct query *query = &list->copies.query;
     struct vec neighbours = siblings_settled(p, need, need->name);
-    struct object *asker = need->refusal.asker.object;
+    struct object *caller = need->error.caller.object;
 
     *list =
         (struct shortlist){p, need, .copies = {.machine = p->machine, .process = p->s->process}};
@@ -55,15 +55,15 @@ struct shortlist *shortlist_begin(struct planner *p, const struct need *need,
         .any_version = kind != SHORTLIST_SONAME,
         .lowest_major = kind == SHORTLIST_NEWER,
         .skipped_tiers = need->skipped_tiers,
-        .asker = need->refusal.asker.path,
-        .asker_dirs = edge_dirs(p->s, need->edge),
+        .caller = need->error.caller.path,
+        .caller_dirs = edge_dirs(p->s, need->edge),
     };
-    /* A library that nobody knows is looked for only beside the one that wants it. */
+    /* Look for a library outside the catalog only beside the one that needs it. */
     if (!need->name->library && !need->rule->name)
         query->skipped_tiers = ~(1U << TIER_GIVEN);
-    if (asker && (need->edge->from ? need->edge->from->supplied && !need->name->library
-                                   : object_name(p->machine, asker)->library != NULL))
-        vec_push(p->arena, &neighbours, asker);
+    if (caller && (need->edge->from ? need->edge->from->supplied && !need->name->library
+                                    : object_name(p->machine, caller)->library != NULL))
+        vec_push(p->arena, &neighbours, caller);
     vec_each(struct object, neighbour, &neighbours)
         vec_add(p->arena, &query->given,
                 path_dir(p->arena, fs_follow(p->arena, object_real_path(neighbour))));
@@ -72,18 +72,18 @@ struct shortlist *shortlist_begin(struct planner *p, const struct need *need,
     return list;
 }
 
-/* The generation to prefer among copies that are equally near, or 0. */
-static unsigned preferred_generation(const struct shortlist *list)
+/* The CUDA major to prefer among copies that are equally near, or 0. */
+static unsigned preferred_cuda_major(const struct shortlist *list)
 {
     const struct planner *p = list->planner;
     const struct query *query = &list->copies.query;
-    uint64_t among = query->any_version ? ALL_GENERATIONS : 0;
+    uint64_t among = query->any_version ? ALL_CUDA_MAJORS : 0;
 
     if (!query->name->library)
         return 0;
     if (*query->name->version)
-        among ^= catalog_generations(p->machine, query->name);
-    return evidence_generation(p->s, list->need->edge, query->name->library, among);
+        among ^= catalog_cuda_majors(p->machine, query->name);
+    return evidence_cuda_major(p->s, list->need->edge, query->name->library, among);
 }
 
 const struct copy *shortlist_next(struct shortlist *list)
@@ -97,7 +97,7 @@ const struct copy *shortlist_next(struct shortlist *list)
                           TIER_COUNT, false);
     }
     if (copies_at_choice(&list->copies))
-        copies_prefer(&list->copies, preferred_generation(list));
+        copies_prefer(&list->copies, preferred_cuda_major(list));
     return copies_next(&list->copies);
 }
 
@@ -123,8 +123,8 @@ bool shortlist_reject(struct planner *p, struct need *need, const struct copy *c
     if (weight <= need->weight)
         return false;
     need->weight = weight;
-    need->refusal.candidate = copy->object;
-    need->refusal.reason = reason;
-    need->refusal.quiet &= weight == WEIGHT_IRRELEVANT;
+    need->error.candidate = copy->object;
+    need->error.reason = reason;
+    need->error.quiet &= weight == WEIGHT_IRRELEVANT;
     return true;
 }

@@ -38,8 +38,8 @@ static bool replaceable(struct planner *p, struct object *object, struct object 
 {
     if (sibling->loaded || !vec_has(&object->elf->needed, object_name(p->machine, sibling)->full))
         return false;
-    vec_each(const struct step, step, &p->plan->steps)
-        if (step->target->elf == sibling->elf)
+    vec_each(const struct remap, remap, &p->plan->remaps)
+        if (remap->target->elf == sibling->elf)
             return false;
     return true;
 }

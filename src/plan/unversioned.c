@@ -44,8 +44,8 @@ static struct meaning weigh_signs(struct planner *p, const struct need *need, en
                 return (struct meaning){.goes_on = true};
             narrow(p->arena, &meaning, loadable, sign);
         }
-        if (!evidence.sonames.n && generation_only(evidence.generations))
-            evidence.sonames = catalog_sonames(p->machine, library, evidence.generations);
+        if (!evidence.sonames.n && cuda_major_only(evidence.cuda_majors))
+            evidence.sonames = catalog_sonames(p->machine, library, evidence.cuda_majors);
         narrow(p->arena, &meaning, evidence.sonames, sign);
     }
     return meaning;
@@ -53,13 +53,13 @@ static struct meaning weigh_signs(struct planner *p, const struct need *need, en
 
 const struct libname *unversioned_shown(struct planner *p, const struct need *need)
 {
-    /* A rule outranks what the surroundings suggest, but not what the caller was built for. */
-    struct meaning meaning = weigh_signs(p, need, SIGN_LOADED_HOST);
+    /* Only signs from the caller itself count here, since a rule outranks the others. */
+    struct meaning meaning = weigh_signs(p, need, SIGN_LOADED_FRAMEWORK);
 
     return meaning.sonames.n == 1 ? catalog_name(p->machine, meaning.sonames.at[0]) : NULL;
 }
 
-/* The nearest sound copy of each installed soname; only those in `among` unless that is empty. */
+/* The nearest valid copy of each installed soname; only those in `among` unless that is empty. */
 static struct vec installed(struct planner *p, struct need *need, const struct vec *among)
 {
     struct shortlist *list = shortlist_begin(p, need, need->name, SHORTLIST_ANY_VERSION);
@@ -118,7 +118,7 @@ static const struct libname *by_installed(struct planner *p, struct need *need,
     struct vec copies = installed(p, need, &meaning->sonames), sonames = {0};
     bool safe = true;
 
-    /* It is then a request for the last that it can mean, for which a newer major may stand. */
+    /* None is installed. Ask for the newest possible soname, which a newer major may replace. */
     if (!copies.n)
         return meaning->sonames.n ? choose(p, need, newest(p, &meaning->sonames), meaning->basis)
                                   : NULL;
@@ -129,16 +129,16 @@ static const struct libname *by_installed(struct planner *p, struct need *need,
         safe &= copy == nearest || interchangeable(p, nearest, copy);
         vec_push(p->arena, &sonames, copy->name->soname);
     }
-    if (safe)
+    if (copies.n == 1)
         return choose(p, need, nearest->name->soname,
-                      copies.n > 1     ? "assumed: the nearest major"
-                      : meaning->basis ? meaning->basis
-                                       : "assumed: the only major installed");
+                      meaning->basis ? meaning->basis : "assumed: the only major installed");
+    if (safe)
+        return choose(p, need, nearest->name->soname, "assumed: the nearest major");
     shortlist_reject(p, need, nearest, WEIGHT_ONE_RULE_AWAY,
                      text_format(p->arena, "nothing shows which of %s is meant",
                                  text_join(p->arena, &sonames, ", ")));
-    need->refusal.rule = nearest->name->soname;
-    need->refusal.install = NULL;
+    need->error.rule = nearest->name->soname;
+    need->error.install = NULL;
     return NULL;
 }
 
@@ -147,7 +147,7 @@ const struct libname *unversioned_meaning(struct planner *p, struct need *need)
     if (!need->name->library)
         return by_installed(p, need, &(struct meaning){0});
 
-    struct vec sonames = catalog_sonames(p->machine, need->name->library, ALL_GENERATIONS);
+    struct vec sonames = catalog_sonames(p->machine, need->name->library, ALL_CUDA_MAJORS);
 
     if (sonames.n == 1)
         return choose(p, need, sonames.at[0], "its only soname");
@@ -155,8 +155,8 @@ const struct libname *unversioned_meaning(struct planner *p, struct need *need)
     struct meaning meaning = weigh_signs(p, need, SIGN_COUNT);
 
     if (meaning.goes_on) {
-        need->refusal.reason = "the caller goes on to sonames that load";
-        need->refusal.install = NULL;
+        need->error.reason = "the caller goes on to sonames that load";
+        need->error.install = NULL;
         return NULL;
     }
     if (meaning.sonames.n == 1)

@@ -1,9 +1,11 @@
-/* TITLE */
+/* Python and conda environments, and the packages that are installed in them. */
 #pragma once
 
 #include "loader/machine.h"
 
-/* -- metadata.c: The files in which installers describe a package. Any bytes at all are safe to pass. */
+/*
+ * metadata.c: The files in which installers describe a package. Any bytes at all are safe to pass.
+ */
 
 struct requirement {
     const char *name; /* normalised */
@@ -33,7 +35,10 @@ const char *metadata_read_record(struct arena *arena, const char *text, size_t s
 const char *metadata_read_conda(struct arena *arena, const char *text, size_t size,
                                 struct vec *requirements, struct vec *files);
 
-/* -- packages.c: The packages that pip, uv or conda have installed. Nothing is read before it is asked for. */
+/*
+ * packages.c: The packages that pip, uv or conda have installed. Nothing is read before it is asked
+ * for.
+ */
 
 struct package {
     const char *name;    /* normalised */
@@ -89,7 +94,7 @@ struct package *packages_other_owner(struct packages *packages, const struct pac
 const struct owned_file *packages_file(struct packages *packages, struct package *package,
                                        const char *path);
 
-/* -- environment.c: The Python and conda environments that a program runs from, and the stores. */
+/* environment.c: The Python and conda environments that a program runs from, and the stores. */
 
 struct python {
     const char *interpreter; /* NULL if the program is not one */
@@ -114,8 +119,10 @@ bool environment_is_uvs(const struct python *python);
 /* Its struct site, in its own order, from PYTHONPATH on. Some may not exist. */
 struct vec environment_sites(struct machine *machine, const struct python *python);
 
-/* Every struct site of the process: its sys.path if that is known, else those and their .pth
- * layers. */
+/*
+ * Every struct site of the process: its sys.path if that is known, else those and their .pth
+ * layers.
+ */
 struct vec environment_path(struct machine *machine, const struct process *process);
 
 /* Appends the directories below `prefix` that may hold packages for that `python` (NULL: any). */

@@ -8,7 +8,7 @@ struct action {
     struct memfile generated;
     bool pinned, is_answer;
     const char *stands_for; /* the name that was requested, if that is remapped to `path` */
-    struct vec lines;       /* struct report_line, for the steps that it completes */
+    struct vec lines;       /* struct report_line, for the remaps that it completes */
 };
 
 static const char *generate(struct arena *arena, struct action *action, const struct alias *alias)
@@ -20,10 +20,10 @@ static const char *generate(struct arena *arena, struct action *action, const st
     return error;
 }
 
-static bool completes(const struct load *load, const struct step *step)
+static bool completes(const struct load *load, const struct remap *remap)
 {
-    return load->object->elf == step->target->elf &&
-           (!step_needs_alias(step) || load->alias == step);
+    return load->object->elf == remap->target->elf &&
+           (!remap_needs_alias(remap) || load->alias == remap);
 }
 
 /* The sonames of the CUDA libraries that the process will have only through this plan. */
@@ -40,18 +40,18 @@ static struct vec rescued_sonames(const struct plan *plan)
 
         if (name->library && !edge->to->object->loaded)
             vec_push(s->arena, &sonames, name->full);
-        if (edge->step && step_needs_alias(edge->step))
+        if (edge->remap && remap_needs_alias(edge->remap))
             vec_push(s->arena, &sonames,
-                     text_copy(s->arena, step_alias(s->arena, edge->step).soname));
+                     text_copy(s->arena, remap_alias(s->arena, edge->remap).soname));
     }
     return sonames;
 }
 
-const char *loads_prepare(struct loads *loads, const struct plan *plan, const struct log *log)
+const char *apply_prepare(struct loads *loads, const struct plan *plan, const struct log *log)
 {
     struct arena *arena = plan->situation->arena;
 
-    loads_close(loads);
+    apply_close(loads);
     if (plan->outcome != OUTCOME_RESCUED)
         return NULL;
     *loads = (struct loads){.arena = arena,
@@ -59,22 +59,22 @@ const char *loads_prepare(struct loads *loads, const struct plan *plan, const st
                             .name = plan->situation->request->name,
                             .sonames = rescued_sonames(plan)};
 
-    struct vec lines = log->level ? report_steps(plan) : (struct vec){0};
+    struct vec lines = log->level ? report_remaps(plan) : (struct vec){0};
 
     vec_each(const struct load, load, &plan->loads) {
-        struct action *action =
-            arena_make(arena, struct action, .path = load->object->path, .pinned = load->pinned,
-                       .is_answer = load == plan->answer,
-                       .stands_for = load == plan->answer && plan->root->step ? loads->name : NULL);
+        struct action *action = arena_make(
+            arena, struct action, .path = load->object->path, .pinned = load->pinned,
+            .is_answer = load == plan->answer,
+            .stands_for = load == plan->answer && plan->root->remap ? loads->name : NULL);
 
         vec_push(arena, &loads->actions, action);
         for (size_t i = 0; i < lines.n; i++)
-            if (completes(load, plan->steps.at[i]))
+            if (completes(load, plan->remaps.at[i]))
                 vec_push(arena, &action->lines, lines.at[i]);
         if (!load->alias)
             continue;
 
-        struct alias alias = step_alias(arena, load->alias);
+        struct alias alias = remap_alias(arena, load->alias);
         const char *error = generate(arena, action, &alias);
 
         if (error)
@@ -90,7 +90,7 @@ const char *loads_prepare(struct loads *loads, const struct plan *plan, const st
                     &(struct alias){path_base(loads->name), .anonymous = true, plan->together});
 }
 
-const char *loads_report_error(struct arena *arena, const struct log *log, const char *name,
+const char *apply_report_error(struct arena *arena, const struct log *log, const char *name,
                                const char *error)
 {
     const char *line = text_format(arena, "%s not rescued: %s", name, error);
@@ -128,7 +128,7 @@ static void run_actions(void *context)
         if (!handle) {
             const char *error = text_copy(loads->arena, dlerror());
 
-            loads->explanation = loads_report_error(loads->arena, &loads->log, loads->name, error);
+            loads->explanation = apply_report_error(loads->arena, &loads->log, loads->name, error);
             return;
         }
         history_count_load();
@@ -141,7 +141,7 @@ static void run_actions(void *context)
     }
 }
 
-void loads_run(struct loads *loads, int mode)
+void apply_run(struct loads *loads, int mode)
 {
     int cancel_state;
 
@@ -149,11 +149,11 @@ void loads_run(struct loads *loads, int mode)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     loads->mode = mode;
     arena_run(loads->arena, run_actions, loads);
-    loads_close(loads);
+    apply_close(loads);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void loads_close(struct loads *loads)
+void apply_close(struct loads *loads)
 {
     vec_each(struct action, action, &loads->actions)
         memfile_close(&action->generated);

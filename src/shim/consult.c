@@ -27,8 +27,8 @@ static bool read_settings(struct job *job)
     return !disabled;
 }
 
-/* Whose refusals count as the caller's own. */
-static const char *asker_key(const struct question *question)
+/* The file under which the sonames that this caller was refused are remembered. */
+static const char *caller_key(const struct question *question)
 {
     return question->script.files.n ? question->script.files.at[0] : question->caller->l_name;
 }
@@ -47,16 +47,16 @@ static void refuse(struct job *job, const struct plan *plan)
     for (size_t i = 0; i < lines.n; i++)
         lines.at[i] = (void *)((const struct report_line *)lines.at[i])->text;
     job->answer.explanation = lines.n ? text_join(&question->arena, &lines, "\n") : NULL;
-    vec_each(const struct refusal, refusal, &plan->refusals) {
-        const struct problem *problem = &refusal->problem;
+    vec_each(const struct load_error, error, &plan->errors) {
+        const struct problem *problem = &error->problem;
 
-        if (!problem->edge->from && refusal->install && *refusal->install->version &&
-            !problem->found && !text_ends(question->file, ".so"))
-            history_add_refusal(asker_key(question), question->file);
+        if (!problem->edge->from && error->install && *error->install->version && !problem->found &&
+            !text_ends(question->file, ".so"))
+            history_add_error(caller_key(question), question->file);
         /* glibc would load these, so it is given a name that explains why it must fail. */
         if (plan->would_load && problem->kind == PROBLEM_TOO_OLD)
             open_instead(job, "a library below min_version");
-        else if (plan->would_load && problem->host)
+        else if (plan->would_load && problem->framework)
             open_instead(job, "a module that is not built for its host");
         else if (plan->would_load && problem->kind == PROBLEM_STRANGER)
             open_instead(job, "a part of another installation");
@@ -68,7 +68,7 @@ static void report_error(struct job *job, const char *error)
     struct question *question = job->question;
 
     job->answer.explanation =
-        loads_report_error(&question->arena, &job->log, question->file, error);
+        apply_report_error(&question->arena, &job->log, question->file, error);
 }
 
 static void act(struct job *job, const struct plan *plan, const struct process *process,
@@ -77,9 +77,9 @@ static void act(struct job *job, const struct plan *plan, const struct process *
     struct loads *loads = job->answer.loads = arena_new(&job->question->arena, struct loads);
 
     /* Where no alias can be made, another candidate may do without one. */
-    if ((request->no_alias = loads_prepare(loads, plan, &job->log))) {
+    if ((request->no_alias = apply_prepare(loads, plan, &job->log))) {
         plan = plan_make(job->question->machine, process, request);
-        if (loads_prepare(loads, plan, &job->log)) {
+        if (apply_prepare(loads, plan, &job->log)) {
             report_error(job, request->no_alias);
             return;
         }
@@ -87,7 +87,7 @@ static void act(struct job *job, const struct plan *plan, const struct process *
     report_log_trouble(plan, &job->log);
     if (plan->outcome == OUTCOME_BROKEN)
         refuse(job, plan);
-    else if (plan->steps.n)
+    else if (plan->remaps.n)
         job->answer.ruling = RULING_LOAD;
 }
 
@@ -102,8 +102,8 @@ static void plan_request(struct job *job)
         .lazy = (question->mode & RTLD_BINDING_MASK) == RTLD_LAZY,
         .attempt = job->attempt,
         .unfound = question->unfound,
-        .refused = history_refusals(&question->arena, asker_key(question)),
-        .strictness = question->enforce ? MEND_WRONG_COPIES : MEND_FAILURES,
+        .refused = history_errors(&question->arena, caller_key(question)),
+        .strictness = question->enforce ? FIX_WRONG_COPIES : FIX_FAILURES,
         .direct = question->direct,
     };
 
@@ -128,9 +128,9 @@ static void plan_request(struct job *job)
         open_instead(job, "a version that only an earlier rescue has loaded");
         return;
     }
-    if (plan->outcome == OUTCOME_FINE && !plan->cautions.n)
+    if (plan->outcome == OUTCOME_FINE && !plan->warnings.n)
         return;
-    /* Acting on a guess could change a load that works. */
+    /* If the files leave glibc's choice open, do nothing: the load may work as it is. */
     if (job->attempt == ATTEMPT_PENDING && closure_is_unsure(plan->situation, plan->closure))
         return;
     if (job->attempt == ATTEMPT_PENDING && !plan->would_load) {
@@ -148,7 +148,7 @@ static void triage(struct job *job)
     bool ours = !name || question->direct || catalog_name(question->machine, name)->library ||
                 (streq(name, question->file) && catalog_name(question->machine, caller)->library);
 
-    /* Asked again after the rules are read, as until then any name may have one. */
+    /* Before the rules are read, any name may have one; so ask again afterwards. */
     job->worthwhile =
         ours || history_remap(question->file) ||
         (history_may_have_rule(name) && read_settings(job) && history_may_have_rule(name));
@@ -202,7 +202,7 @@ static void work_with_stack(void *job)
 bool consult_is_worthwhile(struct question *question)
 {
     struct job job = {triage, question};
-    /* Who opens a path matters only to rules. */
+    /* For a path, the calling Python code matters only if there are rules. */
     bool wants_script = !strchr(question->file, '/') || history_may_have_rules();
 
     lock_run(work_with_stack, &job);
@@ -217,8 +217,8 @@ struct answer consult(struct question *question, enum attempt attempt)
 
     lock_run(work_with_stack, &job);
     if (job.answer.loads && job.answer.ruling != RULING_LOAD)
-        loads_close(job.answer.loads);
-    /* glibc is to have all the address space, and may change what the files mean. */
+        apply_close(job.answer.loads);
+    /* Unmap before glibc loads, which may need the address space and makes what was read stale. */
     arena_unmap(&question->arena);
     question->machine = NULL;
     return job.answer;

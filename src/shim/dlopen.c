@@ -4,7 +4,7 @@
  * glibc takes its search path from the caller's address. If a call from here would search the same
  * places, glibc goes first, and a load that works costs next to nothing. Otherwise only a jump
  * keeps the caller's address, and there is no coming back from it. So the files are read first, and
- * a failure that they foretell is confirmed by path. Every refusal ends in that jump too, so that
+ * a failure that they foretell is confirmed by path. Every error ends in that jump too, so that
  * the error is glibc's own.
  */
 #include "shim/shim.h"
@@ -44,7 +44,7 @@ static bool follow(struct call *call, struct answer answer)
         call->name = answer.name;
     if (answer.ruling != RULING_LOAD)
         return answer.ruling == RULING_OPEN;
-    loads_run(answer.loads, call->question.mode);
+    apply_run(answer.loads, call->question.mode);
     call->explanation = answer.loads->explanation;
     call->handle = answer.loads->handle;
     call->done = call->handle;
@@ -107,13 +107,13 @@ static void after_failure(struct call *call, const char *attempt, unsigned loads
     free(message);
 }
 
-/* An extension that does not fit its host may have loaded only thanks to an earlier rescue. */
+/* An extension that does not fit its framework may have loaded only thanks to an earlier rescue. */
 static void after_success(struct call *call)
 {
     const struct link_map *map = call->handle;
 
     if (!history_has_rescues() || (call->question.mode & RTLD_NOLOAD) ||
-        !elf_loaded_needs(map->l_addr, map->l_ld, extension_links_host))
+        !elf_loaded_needs(map->l_addr, map->l_ld, extension_links_framework))
         return;
 
     struct answer answer = consult(&call->question, ATTEMPT_LOADED);
@@ -169,7 +169,7 @@ static void decide(struct call *call)
         return;
     question->enforce = loads && policy() == POLICY_ENFORCE;
 
-    /* Who asks for a library that a rescue has loaded may only be probing for a version. */
+    /* A caller that asks for a rescued library may only be probing for its version. */
     bool may_probe = loads && history_is_rescued(question->file) && consult_is_worthwhile(question);
 
     if (may_probe || (loads && search == SEARCH_CALLERS_OWN) ||

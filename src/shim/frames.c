@@ -43,7 +43,7 @@ struct api {
     void (*Py_DecRef)(object *);
 };
 
-struct reader {
+struct interpreter {
     struct arena *arena;
     struct api py;
     struct vec *path;
@@ -105,16 +105,22 @@ static void add_number(struct arena *arena, long number, struct vec *texts)
 }
 
 /* Appends the strings and small integers in `value`, which may be NULL. */
-static void add_values(struct reader *r, object *value, unsigned nesting, struct vec *texts)
+static void add_values(struct interpreter *r, object *value, unsigned nesting, struct vec *texts)
 {
     const struct api *py = &r->py;
     unsigned long kind = value ? kind_of(py, value) : 0;
-    const char *text = kind & IS_STR     ? py->PyUnicode_AsUTF8(value)
-                       : kind & IS_BYTES ? py->PyBytes_AsString(value)
-                                         : NULL;
-    long number = kind & IS_INT ? py->PyLong_AsLong(value) : 0;
-    object *items = kind & (IS_LIST | IS_TUPLE) && nesting ? py->PySequence_Tuple(value) : NULL;
+    const char *text = NULL;
+    long number = 0;
+    object *items = NULL;
 
+    if (kind & IS_STR)
+        text = py->PyUnicode_AsUTF8(value);
+    else if (kind & IS_BYTES)
+        text = py->PyBytes_AsString(value);
+    else if (kind & IS_INT)
+        number = py->PyLong_AsLong(value);
+    else if (kind & (IS_LIST | IS_TUPLE) && nesting)
+        items = py->PySequence_Tuple(value);
     py->PyErr_Clear();
     /* Neither a name nor a path has several lines, as documentation does. */
     if (text && strnlen(text, PATH_MAX) < PATH_MAX && !strchr(text, '\n'))
@@ -125,7 +131,7 @@ static void add_values(struct reader *r, object *value, unsigned nesting, struct
     py->Py_DecRef(items);
 }
 
-static void add_attribute(struct reader *r, object *code, const char *name, struct vec *texts)
+static void add_attribute(struct interpreter *r, object *code, const char *name, struct vec *texts)
 {
     object *value = attribute(&r->py, code, name);
 
@@ -134,7 +140,7 @@ static void add_attribute(struct reader *r, object *code, const char *name, stru
 }
 
 /* A copy of the instructions of `code`, which may be NULL. Each is an opcode and an operand. */
-static struct elf_span instructions_of(struct reader *r, object *code)
+static struct elf_span instructions_of(struct interpreter *r, object *code)
 {
     object *bytes = attribute(&r->py, code, "co_code");
     size_t size = bytes ? (size_t)r->py.PyBytes_Size(bytes) : 0;
@@ -148,7 +154,7 @@ static struct elf_span instructions_of(struct reader *r, object *code)
  * Since 3.14, a small integer is an instruction's operand and not a constant. Opcodes change with
  * each release, so this one is learnt by compiling a number. Returns 0 if there is none.
  */
-static char small_integer_opcode(struct reader *r)
+static char small_integer_opcode(struct interpreter *r)
 {
     static _Atomic char known;
     const unsigned long *version = known ? NULL : next_dlsym()(RTLD_DEFAULT, "Py_Version");
@@ -166,7 +172,7 @@ static char small_integer_opcode(struct reader *r)
     return known;
 }
 
-static void add_small_integers(struct reader *r, object *code)
+static void add_small_integers(struct interpreter *r, object *code)
 {
     char opcode = small_integer_opcode(r);
     struct elf_span instructions = instructions_of(r, opcode ? code : NULL);
@@ -176,8 +182,8 @@ static void add_small_integers(struct reader *r, object *code)
             add_number(r->arena, instructions.data[i + 1], &r->script->constants);
 }
 
-/* Returns whether the frames further out can have a say. An import's cause has none. */
-static bool add_frame(struct reader *r, object *frame)
+/* Returns whether to read the outer frames too. Those beyond an import are another module's. */
+static bool add_frame(struct interpreter *r, object *frame)
 {
     object *code = attribute(&r->py, frame, "f_code");
     struct vec names = {0};
@@ -198,7 +204,7 @@ static bool add_frame(struct reader *r, object *frame)
 
 static void read_interpreter(void *context)
 {
-    struct reader *r = context;
+    struct interpreter *r = context;
     object *frame = r->script ? r->py.PyEval_GetFrame() : NULL, *owned = NULL;
 
     add_values(r, r->py.PySys_GetObject("path"), 1, r->path);
@@ -213,7 +219,7 @@ static void read_interpreter(void *context)
 
 bool frames_read(struct arena *arena, struct vec *path, struct script *script)
 {
-    struct reader r = {.arena = arena, .path = path, .script = script};
+    struct interpreter r = {.arena = arena, .path = path, .script = script};
     object *type, *value, *traceback;
     bool unsure = false;
 

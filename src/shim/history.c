@@ -11,7 +11,7 @@ struct record {
 
 typedef struct record *_Atomic list;
 
-static list rescued, remaps, refusals, rule_names, programs;
+static list rescued, remaps, errors, rule_names, programs;
 static _Atomic bool rules_read;
 static _Atomic unsigned loads;
 
@@ -114,14 +114,14 @@ const char *history_remap(const char *name)
     return newest_value(remaps, name);
 }
 
-void history_add_refusal(const char *asker, const char *soname)
+void history_add_error(const char *caller, const char *soname)
 {
-    add(&refusals, asker, soname);
+    add(&errors, caller, soname);
 }
 
-struct vec history_refusals(struct arena *arena, const char *asker)
+struct vec history_errors(struct arena *arena, const char *caller)
 {
-    return values(arena, refusals, asker);
+    return values(arena, errors, caller);
 }
 
 void history_keep_programs(const struct vec *paths)

@@ -1,4 +1,4 @@
-/* TITLE */
+/* What the files of libcudashim.so share. Start reading at decide() in dlopen.c. */
 #pragma once
 
 #include <link.h>
@@ -6,7 +6,7 @@
 
 #include "plan/plan.h"
 
-/* -- next.c: The functions that the shim stands in front of. */
+/* next.c: The functions that the shim stands in front of. */
 
 typedef void *dlopen_function(const char *file, int mode);
 typedef void *dlsym_function(void *handle, const char *name);
@@ -28,7 +28,7 @@ bool next_set_inside(bool inside);
 /* Calls the next dlopen from inside. The constructors that it runs are served like any caller. */
 void *next_open(const char *file, int mode);
 
-/* -- lock.c: The dynamic loader's lock. */
+/* lock.c: The dynamic loader's lock. */
 
 /*
  * Runs job(context) under the dynamic loader's own lock, as glibc runs constructors. Returns false
@@ -36,7 +36,7 @@ void *next_open(const char *file, int mode);
  */
 bool lock_run(void (*job)(void *), void *context);
 
-/* -- stack.c: Room for the planner in a thread that has only enough stack for dlopen itself. */
+/* stack.c: Room for the planner in a thread that has only enough stack for dlopen itself. */
 
 /*
  * Runs job(context), on a stack of its own if little of the thread's is left. Returns false if it
@@ -45,8 +45,9 @@ bool lock_run(void (*job)(void *), void *context);
 bool stack_run(void (*job)(void *), void *context);
 
 /*
- * -- history.c: What the shim keeps between calls. Lists only grow, by one atomic store, so any thread may read
- * them and fork is safe. Adding needs the loader's lock. Without memory, nothing is remembered.
+ * history.c: What the shim keeps between calls. Lists only grow, by one atomic store, so any thread
+ * may read them and fork is safe. Adding needs the loader's lock. Without memory, nothing is
+ * remembered.
  */
 
 /* Records that a rescue has loaded a CUDA library of that soname; and whether one has. */
@@ -58,9 +59,9 @@ bool history_has_rescues(void);
 void history_add_remap(const char *name, const char *path);
 const char *history_remap(const char *name);
 
-/* Records that `asker` was refused a soname; and all those that it was. */
-void history_add_refusal(const char *asker, const char *soname);
-struct vec history_refusals(struct arena *arena, const char *asker);
+/* Records that `caller` was refused a soname; and all those that it was. */
+void history_add_error(const char *caller, const char *soname);
+struct vec history_errors(struct arena *arena, const char *caller);
 
 /* Keeps the names that rules are for, unless it has them already. */
 void history_keep_rules(const struct config *config);
@@ -77,7 +78,7 @@ struct vec history_programs(struct arena *arena);
 unsigned history_loads(void);
 void history_count_load(void);
 
-/* -- live.c: The running process. What reads the list of objects needs the loader's lock. */
+/* live.c: The running process. What reads the list of objects needs the loader's lock. */
 
 /* The executable, which heads the list. */
 struct link_map *live_program(void);
@@ -115,7 +116,7 @@ bool live_is_half_loaded(const char *file, const char *unfound);
 void live_describe(struct machine *machine, struct link_map *caller, struct process *process,
                    struct request *request);
 
-/* -- frames.c: Asks CPython who is calling. */
+/* frames.c: Asks CPython who is calling. */
 
 /*
  * If this thread is running Python code, appends its sys.path to `path`, and unless `script` is
@@ -125,7 +126,7 @@ void live_describe(struct machine *machine, struct link_map *caller, struct proc
  */
 bool frames_read(struct arena *arena, struct vec *path, struct script *script);
 
-/* -- memfile.c: A generated object in memory, under a path that dlopen accepts. */
+/* memfile.c: A generated object in memory, under a path that dlopen accepts. */
 
 struct memfile {
     bool open;
@@ -140,7 +141,7 @@ const char *memfile_create(struct arena *arena, struct memfile *file, const char
 /* The object stays loaded. Does nothing to one that is zeroed or closed. */
 void memfile_close(struct memfile *file);
 
-/* -- apply.c: Carries out a plan's loads. */
+/* apply.c: Carries out a plan's loads. */
 
 /* Zero-initialise. */
 struct loads {
@@ -159,31 +160,31 @@ struct loads {
  * Makes every generated object before anything is loaded, and copies all that it needs of the plan.
  * Returns why one cannot be made, or NULL. Needs the loader's lock.
  */
-const char *loads_prepare(struct loads *loads, const struct plan *plan, const struct log *log);
+const char *apply_prepare(struct loads *loads, const struct plan *plan, const struct log *log);
 
 /*
- * Loads each in turn, logs the steps, and closes the generated objects. `mode` is the request's.
+ * Loads each in turn, logs the remaps, and closes the generated objects. `mode` is the request's.
  *
  * Not for use under the loader's lock, or on the planner's stack: another wrapper of dlopen may
  * take a lock of its own first, and constructors need the stack that they would have had.
  */
-void loads_run(struct loads *loads, int mode);
+void apply_run(struct loads *loads, int mode);
 
 /* Closes the generated objects without loading them. */
-void loads_close(struct loads *loads);
+void apply_close(struct loads *loads);
 
 /* Logs that `name` was not rescued, and returns that line. */
-const char *loads_report_error(struct arena *arena, const struct log *log, const char *name,
+const char *apply_report_error(struct arena *arena, const struct log *log, const char *name,
                                const char *error);
 
-/* -- consult.c: Asks the planner about one dlopen in the running process. Nothing is loaded here. */
+/* consult.c: Asks the planner about one dlopen in the running process. Nothing is loaded here. */
 
 struct question {
     struct arena arena; /* holds the answers too; the caller frees it */
     const char *file;
     int mode;
     struct link_map *caller;
-    bool direct, enforce; /* see struct request, and MEND_WRONG_COPIES */
+    bool direct, enforce; /* see struct request, and FIX_WRONG_COPIES */
     const char *unfound;  /* see struct request */
 
     /* Private. */
@@ -196,8 +197,7 @@ enum ruling {
     RULING_LEAVE,     /* give glibc the request as it is */
     RULING_OPEN,      /* give it `name` instead, which lasts as long as the process */
     RULING_LOAD,      /* carry out `loads` */
-    RULING_WILL_FAIL, /* glibc is expected to fail: on the file `name`, or if NULL for want of any
-                       */
+    RULING_WILL_FAIL, /* glibc will fail: on the file `name`, or if NULL for want of one */
 };
 
 struct answer {
@@ -213,18 +213,18 @@ struct answer {
  */
 bool consult_is_worthwhile(struct question *question);
 
-/* Plans under the loader's lock, and logs any refusal. */
+/* Plans under the loader's lock, and logs any error. */
 struct answer consult(struct question *question, enum attempt attempt);
 
 /*
- * -- late.c: Getting the calls that a preload would not. A process that started without the shim has bound
- * every object to glibc's dlopen, and RTLD_DEEPBIND binds one to it in any process.
+ * late.c: Getting the calls that a preload would not. A process that started without the shim has
+ * bound every object to glibc's dlopen, and RTLD_DEEPBIND binds one to it in any process.
  */
 
 /* Makes objects that are loaded with RTLD_DEEPBIND from now on call the shim. Clears dlerror(). */
 void late_serve_deep(void);
 
-/* -- dlopen.c: Decides what becomes of one dlopen. */
+/* dlopen.c: Decides what becomes of one dlopen. */
 
 struct call {
     struct question question;

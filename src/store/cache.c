@@ -24,7 +24,7 @@ static int fill(struct cli *cli, const char *dir, const struct vec *entries)
 {
     vec_each(const struct entry, entry, entries) {
         uint64_t there = entry_hash_at(cli, path_join(cli->arena, dir, entry->name));
-        /* Only a damaged file is replaced, as that pulls it from under another host's process. */
+        /* Replace only a damaged file: on NFS, a process on another host may have it mapped. */
         int error = there == entry_hash(entry) ? 0 : entry_write(cli, dir, entry, there != 0);
 
         if (error && error != EEXIST)
@@ -39,10 +39,9 @@ const char *cache_dir(struct cli *cli, const struct vec *entries)
     const char *xdg = environment_dir("XDG_CACHE_HOME"), *home = environment_dir("HOME");
     const char *tmp = environment_dir("TMPDIR");
     /* Containers and batch jobs often have no home that can hold code. */
+    const char *in_home = home ? path_join(arena, home, ".cache/cudashim") : NULL;
     const char *roots[] = {
-        xdg    ? path_join(arena, xdg, "cudashim")
-        : home ? path_join(arena, home, ".cache/cudashim")
-               : NULL,
+        xdg ? path_join(arena, xdg, "cudashim") : in_home,
         text_format(arena, "%s/cudashim-%u", tmp ? tmp : "/tmp", geteuid()),
     };
     struct vec contents = {0};

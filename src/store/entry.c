@@ -23,27 +23,27 @@ static bool relies_on_origin(struct cli *cli, const struct plan *plan, struct ob
     if (!path || !strstr(path, "ORIGIN"))
         return false;
     vec_each(const struct edge, edge, &plan->closure->edges)
-        if (edge->from && edge->from->object->elf == elf && edge->to && !edge->step &&
+        if (edge->from && edge->from->object->elf == elf && edge->to && !edge->remap &&
             vec_has(edge->from->object->own_dirs, path_dir(cli->arena, edge->to->object->path)))
             return true;
     return false;
 }
 
-struct entry *entry_for_step(struct cli *cli, const struct plan *plan, const struct step *step)
+struct entry *entry_for_remap(struct cli *cli, const struct plan *plan, const struct remap *remap)
 {
-    struct entry *entry = entry_link(cli, text_copy(cli->arena, step->name),
-                                     text_copy(cli->arena, object_real_path(step->target)));
-    struct step linked = *step;
+    struct entry *entry = entry_link(cli, text_copy(cli->arena, remap->name),
+                                     text_copy(cli->arena, object_real_path(remap->target)));
+    struct remap linked = *remap;
 
     /*
      * ldconfig files a library under its soname, and under a link's name only if that is a
      * prefix.
      */
-    linked.linked |= !catalog_is_link_name(catalog_name(cli->machine, step->name));
-    if (step_needs_alias(&linked) || relies_on_origin(cli, plan, step->target)) {
+    linked.linked |= !catalog_is_link_name(catalog_name(cli->machine, remap->name));
+    if (remap_needs_alias(&linked) || relies_on_origin(cli, plan, remap->target)) {
         linked.linked = true;
 
-        struct alias alias = step_alias(cli->arena, &linked);
+        struct alias alias = remap_alias(cli->arena, &linked);
 
         entry->bytes = alias_write(cli->arena, &alias);
     }

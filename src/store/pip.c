@@ -36,9 +36,9 @@ static bool has_pip(struct cli *cli, const struct process *process)
 
 struct vec pip_find(struct cli *cli)
 {
-    struct process process = context_process(cli, context_python(cli));
+    struct process process = context_process(cli, interpreter_chosen(cli));
     struct python python = environment_python(cli->machine, &process.programs);
-    const char *uv = context_which(cli, "uv"), *pip = context_which(cli, "pip3");
+    const char *uv = cli_which(cli, "uv"), *pip = cli_which(cli, "pip3");
 
     if (python.interpreter && has_pip(cli, &process) && !(uv && environment_is_uvs(&python))) {
         struct vec list = words(cli, python.interpreter, "-c CODE " PIP_INSTALL);
@@ -53,7 +53,7 @@ struct vec pip_find(struct cli *cli)
             vec_push(cli->arena, &list, text_copy(cli->arena, python.interpreter));
         return list;
     }
-    pip = pip ? pip : context_which(cli, "pip");
+    pip = pip ? pip : cli_which(cli, "pip");
     return pip ? words(cli, pip, PIP_INSTALL) : (struct vec){0};
 }
 

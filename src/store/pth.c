@@ -103,7 +103,7 @@ static bool may_write_below(struct cli *cli, const char *dir)
 
 const char *pth_path(struct cli *cli)
 {
-    struct process process = context_process(cli, context_python(cli));
+    struct process process = context_process(cli, interpreter_chosen(cli));
     struct python python = environment_python(cli->machine, &process.programs);
     const char *site = python.interpreter ? own_site(cli, &python) : NULL;
     const char *home = environment_dir("HOME");
@@ -120,7 +120,7 @@ const char *pth_path(struct cli *cli)
 bool pth_write(struct cli *cli, const char *path)
 {
     struct arena *arena = cli->arena;
-    const char *shim = context_shim(cli);
+    const char *shim = self_shim(cli);
 
     if (!shim)
         return false;

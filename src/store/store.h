@@ -1,9 +1,9 @@
-/* TITLE */
+/* Everything that the command writes to disk. */
 #pragma once
 
 #include "cli/cli.h"
 
-/* -- entry.c: A file that makes glibc, or the linker, find a library under a name. */
+/* entry.c: A file that makes glibc, or the linker, find a library under a name. */
 
 struct entry {
     const char *name;      /* relative to the directory */
@@ -11,8 +11,8 @@ struct entry {
     struct elf_span bytes; /* empty for a symbolic link */
 };
 
-/* The entry that carries out one step of `plan`. */
-struct entry *entry_for_step(struct cli *cli, const struct plan *plan, const struct step *step);
+/* The entry that carries out one remap of `plan`. */
+struct entry *entry_for_remap(struct cli *cli, const struct plan *plan, const struct remap *remap);
 
 /* A symbolic link. It keeps the two strings. */
 struct entry *entry_link(struct cli *cli, const char *name, const char *target);
@@ -34,18 +34,18 @@ int entry_write_text(struct cli *cli, const char *dir, const char *name, const c
  */
 int entry_lock_dir(struct cli *cli, const char *dir);
 
-/* -- cache.c: The user's private directories of entries, for `run`. */
+/* cache.c: The user's private directories of entries, for `run`. */
 
 /*
  * Returns a directory that holds the entries. It is named after its contents, and changed only to
- * mend damage, so any number of processes, on any number of hosts, may ask at once.
+ * repair damage, so any number of processes, on any number of hosts, may ask at once.
  */
 const char *cache_dir(struct cli *cli, const struct vec *entries);
 
 /*
- * -- manifest.c: DIR/.cudashim-links: what `link` has made in DIR. After the line "cudashim links 1", each line
- * has an entry's hash in 16 hexadecimal digits, a space and its name. A file is link's own only
- * while it has a hash that is recorded for its name.
+ * manifest.c: DIR/.cudashim-links: what `link` has made in DIR. After the line "cudashim links 1",
+ * each line has an entry's hash in 16 hexadecimal digits, a space and its name. A file is link's
+ * own only while it has a hash that is recorded for its name.
  */
 
 struct manifest {
@@ -68,7 +68,7 @@ void manifest_prune(struct cli *cli, struct manifest *manifest);
 /* Writes it, or removes it if it is empty. Returns 0 or an errno value. */
 int manifest_save(struct cli *cli, const struct manifest *manifest);
 
-/* -- pth.c: The .pth file by which every Python of an environment has the shim. */
+/* pth.c: The .pth file by which every Python of an environment has the shim. */
 
 /* Whether the process's interpreter reads such a file, and the shim that it names is there. */
 bool pth_is_enabled(struct cli *cli, const struct process *process);
@@ -82,7 +82,9 @@ bool pth_write(struct cli *cli, const char *path);
 /* The paths of such files that the command's Python environment reads. */
 struct vec pth_existing(struct cli *cli, const struct process *process);
 
-/* -- pip.c: Running the environment's own installer, so that its mirrors, proxies and offline indexes apply.
+/*
+ * pip.c: Running the environment's own installer, so that its mirrors, proxies and offline indexes
+ * apply.
  */
 
 /* The words that start pip or uv for the command's environment; none if there is neither. */
@@ -102,9 +104,10 @@ enum pip_result pip_install(struct cli *cli, const struct vec *installer, const 
                             const char *target, const char *scratch);
 
 /*
- * -- wheels.c: The store of `fix`. STORE/wheels has one directory for each wheel, as pip's --target fills it, so
- * that no two can overwrite each other. Each appears whole, by a rename, and holds a file .cudashim
- * whose first line is "cudashim wheel 1". A directory without that file is the user's own.
+ * wheels.c: The store of `fix`. STORE/wheels has one directory for each wheel, as pip's --target
+ * fills it, so that no two can overwrite each other. Each appears whole, by a rename, and holds a
+ * file .cudashim whose first line is "cudashim wheel 1". A directory without that file is the
+ * user's own.
  */
 
 /* A directory's name for a requirement: "nvidia-cudnn-cu12<9" gives "nvidia-cudnn-cu12-lt-9". */

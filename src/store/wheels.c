@@ -64,8 +64,7 @@ static int make_readable(const char *path, const struct stat *status, int kind,
     return kind == FTW_SL ? 0 : chmod(path, status->st_mode & S_IXUSR ? 0755 : 0644);
 }
 
-/* Waits for other runs, and clears what an interrupted one has left. Returns a descriptor, or -1.
- */
+/* Takes the lock, and clears what an interrupted run has left. Returns a descriptor, or -1. */
 static int lock(struct cli *cli, const char *wheels)
 {
     int fd = entry_lock_dir(cli, wheels);
@@ -78,7 +77,7 @@ static int lock(struct cli *cli, const char *wheels)
     return -1;
 }
 
-/* Whether the directory has a sound copy where searches look. It is read afresh. */
+/* Whether the directory has a valid copy where searches look. It is read afresh. */
 static bool holds(struct cli *cli, const char *dir, const char *soname)
 {
     struct machine machine;
@@ -92,7 +91,7 @@ static bool holds(struct cli *cli, const char *dir, const char *soname)
     vec_each(const char, lib, &dirs)
         fs_glob(&machine.fs, lib, text_format(cli->arena, "%s.so*", name->stem), &files);
     vec_each(const char, path, &files) {
-        const struct object *file = machine_sound_object(&machine, path);
+        const struct object *file = machine_valid_object(&machine, path);
 
         if (file && (text_after(path_base(path), soname) || object_has_soname(file, soname)))
             return true;

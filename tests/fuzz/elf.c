@@ -1,6 +1,6 @@
 /* The ELF reader on any bytes, and the alias writer on whatever the reader accepts. */
-#include "elf/alias.h"
 #include "elf/elf.h"
+#include "elf/alias.h"
 #include "fuzz.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The reader of the loader's cache, on any bytes. */
-#include "loader/loader.h"
 #include "fuzz.h"
+#include "loader/loader.h"
 
 void fuzz_one(struct arena *arena, struct elf_span input)
 {

@@ -1,6 +1,6 @@
 /* The readers of METADATA, RECORD and conda-meta, each on any bytes. */
-#include "python/python.h"
 #include "fuzz.h"
+#include "python/python.h"
 
 /* Names and versions reach installers' command lines, so they hold nothing else. */
 static void check_name(struct arena *arena, const char *name)
