@@ -17,7 +17,7 @@ static int check(struct cli *cli)
 const struct command command_check = {
     .name = "check",
     .usage = "[--all] [--strict] [--driver VERSION] [--json] [PATH...]",
-    .summary = "Say which packages work, what is wrong with the others, and how to mend it",
+    .summary = "Say which packages work, what is wrong with the others, and how to fix it",
     .help =
         "A PATH is an executable, a shared object, a script, a directory, a command or a soname.\n"
         "Without one, checks the Python or conda environment and the driver. Runs none of it.\n\n"
