@@ -6,7 +6,9 @@ source "$BATS_TEST_DIRNAME/../lib/standin.bash"
 
 setup() {
     standin_setup
-    ! cross_compiling && command -v musl-gcc >/dev/null || skip "needs musl-gcc"
+    if cross_compiling || ! command -v musl-gcc >/dev/null; then
+        skip "needs musl-gcc"
+    fi
     library "$CUDA/libcufft.so.11"
 }
 

@@ -6,7 +6,7 @@ load common
     local python newest versions=()
     stress_setup
     # shellcheck source=tests/lib/packages.bash
-    source "$SOURCE/tests/lib/packages.bash"
+    source "$BATS_TEST_DIRNAME/../lib/packages.bash"
     ! command -v micromamba >/dev/null || newest=$(package_dir python-3.14)/bin/python3
     for python in /usr/bin/python3 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3*/bin/python3 $newest; do
         sandbox "$python" -c 'import ctypes' 2>/dev/null || continue
