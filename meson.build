@@ -71,7 +71,7 @@ shim = shared_library(
   install_dir: shim_dir,
 )
 
-shared_library(
+exec_hook = shared_library(
   'cudashim-exec',
   exec_sources,
   c_args: for_any_libc,

@@ -124,15 +124,17 @@ def catalog(tables: Tables, sections: list[Section]) -> None:
             wheel_dirs=tables.pooled(section.items("wheel")),
             often_static=section.flag("static"),
         )
-        for key in "mixes", "driver", "addon", "occasional", "internal":
+        for key in "mixes", "driver", "addon", "occasional", "internal", "compiler":
             row[key] = section.flag(key)
         for key in "family", "capability", "exclusive":
             row[key] = tables.text(section.value(key))
-        for key in "exports", "symbols":
+        for key in "exports", "symbols", "links":
             row[key] = tables.pooled(section.items(key))
         for key in "parts", "extras":
             pairs = (split(text, ":") for text in section.rows(key))
-            row[key] = tables.pooled(f"{v}:{stem}" for v, stems in pairs for stem in split(stems, ","))
+            row[key] = tables.pooled(
+                f"{v}:{stem}" for v, stems in pairs for stem in split(stems, ",")
+            )
         if section.value("role"):
             tables.lines.append(f"const size_t catalog_{section.value('role')}_index = {index};")
         libraries.append(row)
@@ -203,6 +205,7 @@ def majors(tables: Tables, sections: list[Section]) -> None:
             device=section.value("device") or 0,
             oldest=tables.text(section.value("oldest")),
             layouts=tables.pooled(section.rows("layout")),
+            minors=tables.pooled(section.items("minors")),
         )
         for section in sections
     ]
@@ -236,7 +239,7 @@ def sizes(tables: Tables, sections: list[Section]) -> None:
 
 def main() -> None:
     conf, output = map(Path, sys.argv[1:])
-    source = "/* Generated from conf/ by tools/tables.py. */\n#include \"config/tables.h\"\n"
+    source = '/* Generated from conf/ by tools/tables.py. */\n#include "config/tables.h"\n'
     for architecture, condition in ARCHITECTURES.items():
         tables = Tables(architecture)
         for convert in catalog, majors, frameworks, packages, places, sizes, abi:

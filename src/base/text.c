@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 const char *text_after(const char *text, const char *prefix)
 {
@@ -182,6 +183,20 @@ const char *text_printable(struct arena *arena, const char *text)
     *end++ = '\0';
     arena_trim(arena, printable, (size_t)(end - printable));
     return printable;
+}
+
+char *text_unescape(struct arena *arena, const char *text, size_t length)
+{
+    char *plain = text_slice(arena, text, length), *end = plain;
+
+    for (const char *c = plain; *c; end++) {
+        bool coded = *c == '%' && strspn(c + 1, DIGITS "abcdefABCDEF") >= 2;
+
+        *end = coded ? (char)strtoul((char[]){c[1], c[2], '\0'}, NULL, 16) : *c;
+        c += coded ? strlen("%xx") : 1;
+    }
+    *end = '\0';
+    return plain;
 }
 
 const char *text_quote(struct arena *arena, const char *text)

@@ -47,6 +47,8 @@ bool list_matches(const char *patterns, const char *text);
 
 /* Writes control characters as \xNN, so that a name cannot forge a line or steer a terminal. */
 const char *text_printable(struct arena *arena, const char *text);
+/* The first `length` bytes of `text`, with each %xx replaced by its byte. */
+char *text_unescape(struct arena *arena, const char *text, size_t length);
 /* Quotes `text` as one shell word, if it needs that. */
 const char *text_quote(struct arena *arena, const char *text);
 

@@ -21,6 +21,9 @@ enum option_flag {
     OPTION_YES = 1 << 8, /* past the values of the letters */
     OPTION_STORE = 1 << 9,
     OPTION_DRIVER = 1 << 10,
+    OPTION_MINIMAL = 1 << 11,
+    OPTION_SHARED = 1 << 12,
+    OPTION_LOCK = 1 << 13,
 };
 
 struct cli {
@@ -28,8 +31,12 @@ struct cli {
     /* Has an arena of its own, as do the plans made with it: see context_forget. */
     struct machine *machine;
     unsigned options;
-    const char *caller, *store, *driver; /* --for, --store, --driver */
-    char **arguments;                    /* what follows the options, up to a NULL */
+    const char *caller, *store, *driver, *lock; /* --for, --store, --driver, --lock */
+    const char *named_python;                   /* --python */
+    bool wants_real_copies; /* advise fetching a library even if a substitute serves */
+    struct vec
+        fetched;      /* the requirements that this run has installed, so are no advice any more */
+    char **arguments; /* what follows the options, up to a NULL */
 
     /* Private to the files of cli/ and store/. */
     struct map processes, launched, enabled;
@@ -90,6 +97,31 @@ json_t *output_strings(struct cli *cli, const struct vec *texts);
 /* Prints the document and releases it. */
 void output_json(struct cli *cli, json_t *document);
 
+/*
+ * Asks on the terminal whether to go ahead, unless --yes says so. If not, says that nothing is
+ * done.
+ */
+bool output_ask_consent(struct cli *cli);
+
+/* child.c: Runs another program, and waits for it. It dies if this command does. */
+
+struct child {
+    struct vec words;     /* the first is a path */
+    struct vec variables; /* NAME=VALUE to set, or NAME to unset */
+    const char *dir;      /* its working directory, or NULL for this one */
+    int captured;         /* the descriptor whose output is wanted */
+    bool shown;           /* all of its output goes to standard error too; else to nobody */
+    int seconds;          /* after which it is killed, or 0 */
+};
+
+struct child_result {
+    bool succeeded;
+    bool interrupted; /* by the user. If its output is not shown, this command ends instead */
+    const char *text;
+};
+
+struct child_result child_run(struct cli *cli, const struct child *child);
+
 /* self.c: Where programs are, this command and its libraries among them. */
 
 /* Where execvp would find `command`, as an absolute path; or NULL. */
@@ -114,6 +146,9 @@ const char *self_command_word(struct cli *cli);
 
 /* The interpreter of the Python environment that the command is about, or NULL. */
 const char *interpreter_chosen(struct cli *cli);
+
+/* The same as far as files describe it. Its `interpreter` is NULL if there is none. */
+struct python interpreter_described(struct cli *cli);
 
 /* Makes that another one. */
 void interpreter_choose(struct cli *cli, const char *interpreter);

@@ -49,6 +49,28 @@ void output_rule_errors(struct cli *cli)
         output_error(cli, "%s", text_printable(cli->arena, error));
 }
 
+bool output_ask_consent(struct cli *cli)
+{
+    char answer[16];
+
+    if (cli->options & OPTION_YES)
+        return true;
+    if (!isatty(STDIN_FILENO)) {
+        output_error(cli, "nothing was changed, as there is no terminal to ask on; add --yes");
+        return false;
+    }
+    (void)fflush(stdout);
+    (void)fputs("Go ahead? [y/N] ", stderr);
+
+    const char *word = fgets(answer, sizeof(answer), stdin) ? answer : "";
+
+    word = text_lower(cli->arena, text_trim(cli->arena, word, strcspn(word, "\r\n")));
+    if (streq(word, "y") || streq(word, "yes"))
+        return true;
+    output_error(cli, "nothing more was changed");
+    return false;
+}
+
 void output_progress(struct cli *cli, const char *text)
 {
     enum {

@@ -53,7 +53,17 @@ const char *self_command_word(struct cli *cli)
         const char *self = self_path(cli), *found = cli_which(cli, "cudashim");
         bool on_path = !self || (found && fs_same(cli->arena, found, self));
 
-        cli->command_word = on_path ? "cudashim" : text_quote(cli->arena, self);
+        const char *word = on_path ? "cudashim" : text_quote(cli->arena, self);
+        const char *python = cli->named_python ? text_quote(cli->arena, cli->named_python) : NULL;
+
+        if (python && self && text_ends(self, "-packages/cudashim/cudashim"))
+            word = text_format(cli->arena, "%s -m cudashim", python);
+        else if (python)
+            word = text_format(cli->arena, "%s --python %s", word, python);
+        /* uvx puts the command on the PATH only while it runs. */
+        else if (self && list_matches(places_tool, self))
+            word = "uvx cudashim";
+        cli->command_word = word;
     }
     return cli->command_word;
 }

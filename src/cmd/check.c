@@ -2,6 +2,9 @@
 
 static int check(struct cli *cli)
 {
+    /* A substitute fails the strict check, so it needs advice. */
+    cli->wants_real_copies = cli->options & OPTION_STRICT;
+
     const struct examination *examination = examination_run(cli);
 
     if (!examination)
@@ -22,7 +25,7 @@ const struct command command_check = {
         "A PATH is an executable, a shared object, a script, a directory, a command or a soname.\n"
         "Without one, checks the Python or conda environment and the driver. Runs none of it.\n\n"
         "  --all             show optional modules, and every file affected\n"
-        "  --strict          exit with 1 unless everything is fine without cudashim\n"
+        "  --strict          also fail on a warning, a substitute, or a shim not in effect\n"
         "  --driver VERSION  judge as if that driver were present\n"
         "  --json            report for programs\n\n"
         "Examples:\n"

@@ -1,6 +1,7 @@
 /* The parts of subcommands that have a file of their own. */
 #pragma once
 
+#include "diagnose/diagnose.h"
 #include "store/store.h"
 
 /* link_entries.c: Which entries a directory needs, for some programs or for the linker. */
@@ -42,3 +43,41 @@ void supply_preload(struct cli *cli, const char *path);
 
 /* Adds an item to a variable that is a list with colons, unless it is there. */
 void supply_extend_variable(struct cli *cli, const char *name, const char *item, bool in_front);
+
+/* One run of `fix`, whose course is in fix.c. */
+struct fixer {
+    struct cli *cli;
+    const struct examination *examination; /* the latest */
+    const char *site;                      /* that has or gets cudashim.pth; NULL without Python */
+    struct store store;
+    bool follows_lock;
+    struct vec locked; /* struct wheel, from the lock */
+    struct vec wheels; /* struct wheel, of every round */
+    bool enables;      /* in this round */
+    bool enabled, failed;
+};
+
+/* fix_wheels.c: Which wheels `fix` wants. */
+
+/* Those that the lock or the examination asks for, and that no earlier round has tried. */
+struct vec fix_next_wheels(struct fixer *f);
+
+/*
+ * Removes other releases of the lock's packages from the store. False after saying why it cannot.
+ */
+bool fix_remove_unlocked(const struct fixer *f);
+
+/* The exact releases in the store, and in a dry run what would be asked for. */
+struct vec fix_wheels_to_lock(const struct fixer *f);
+
+/*
+ * fix_trial.c: Loads each supplied library in plain Python. False after saying which do not load.
+ */
+bool fix_try(const struct fixer *f);
+
+/* fix_report.c: Says what a round is about to do; and how things stand at the end. */
+void fix_show(const struct fixer *f, const struct vec *wheels);
+void fix_report(const struct fixer *f);
+
+/* fix_remove.c: `fix --remove`. Returns the exit status. */
+int fix_remove(struct cli *cli, const struct store *store);

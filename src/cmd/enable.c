@@ -1,6 +1,3 @@
-#include <errno.h>
-#include <unistd.h>
-
 #include "store/store.h"
 
 enum {
@@ -9,37 +6,37 @@ enum {
 
 static int enable(struct cli *cli)
 {
-    const char *path = pth_path(cli);
+    struct process process = context_process(cli, interpreter_chosen(cli));
+    const char *site = pth_site(cli, &process);
 
-    if (!path) {
+    if (!site) {
         output_error(cli, "there is no Python environment here; activate one, or use cudashim run");
         return EXIT_BROKEN;
     }
-    if (!pth_write(cli, path))
+    entry_share_if_root();
+    if (!pth_write(cli, site))
         return EXIT_BROKEN;
-    output_line(cli, COLOUR_GREEN, LABEL_WIDTH, "enabled", path);
+    output_line(cli, COLOUR_GREEN, LABEL_WIDTH, "enabled", pth_path(cli, site));
     return EXIT_FINE;
 }
 
 static int disable(struct cli *cli)
 {
     struct process process = context_process(cli, interpreter_chosen(cli));
-    struct vec paths = pth_existing(cli, &process);
-    const char *own = pth_path(cli);
+    struct vec files = pth_existing(cli, &process);
+    const char *site = pth_site(cli, &process);
     int status = EXIT_FINE;
 
-    vec_each(const char, path, &paths) {
-        if (!own || !fs_same(cli->arena, path, own)) {
+    vec_each(const struct pth, pth, &files) {
+        if (!site || !fs_same(cli->arena, pth->path, pth_path(cli, site)))
             output_error(cli, "%s belongs to another environment, and stays",
-                         text_printable(cli->arena, path));
-        } else if (unlink(path) == 0) {
-            output_line(cli, COLOUR_GREEN, LABEL_WIDTH, "removed", path);
-        } else {
-            output_failure(cli, path, errno);
+                         text_printable(cli->arena, pth->path));
+        else if (pth_remove(cli, pth))
+            output_line(cli, COLOUR_GREEN, LABEL_WIDTH, "removed", pth->path);
+        else
             status = EXIT_BROKEN;
-        }
     }
-    if (!paths.n)
+    if (!files.n)
         puts("Nothing to do.");
     return status;
 }
@@ -48,7 +45,7 @@ const struct command command_enable = {
     .name = "enable",
     .usage = "",
     .summary = "Give every Python of the environment the shim, without LD_PRELOAD",
-    .help = "Writes one file, cudashim.pth, among the environment's packages.\n\n"
+    .help = "Writes cudashim.pth and a copy of the shim among the environment's packages.\n\n"
             "Example:\n"
             "  cudashim enable && python app.py\n",
     .run = enable,
@@ -58,8 +55,9 @@ const struct command command_disable = {
     .name = "disable",
     .usage = "",
     .summary = "Undo enable",
-    .help = "Removes the environment's cudashim.pth.\n\n"
-            "Example:\n"
-            "  cudashim disable\n",
+    .help =
+        "Removes the environment's cudashim.pth and its copy of the shim. Fetched wheels stay.\n\n"
+        "Example:\n"
+        "  cudashim disable\n",
     .run = disable,
 };

@@ -1,5 +1,4 @@
 #include "cmd/cmd.h"
-#include "diagnose/diagnose.h"
 
 enum {
     LABEL_WIDTH = 10

@@ -166,12 +166,13 @@ static int link_command(struct cli *cli)
         output_error(cli, "--remove takes only the directory");
         return EXIT_USAGE;
     }
+    entry_share_if_root();
     if (!manifest_read(cli, &l.manifest, dir) || (!removing && !plan(&l, paths)))
         return EXIT_USAGE;
     /* Other runs may have made the directory, or added to it, meanwhile. */
     if (!(cli->options & OPTION_DRY_RUN) && !l.links.blocked &&
         (l.links.entries.n || fs_exists(cli->arena, dir)) &&
-        (entry_lock_dir(cli, dir) < 0 || !manifest_read(cli, &l.manifest, dir)))
+        (!entry_lock_dir(cli, dir) || !manifest_read(cli, &l.manifest, dir)))
         return EXIT_BROKEN;
     l.owned = manifest_owned(cli, &l.manifest);
 

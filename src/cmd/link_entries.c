@@ -1,7 +1,5 @@
 #include "cmd/cmd.h"
 
-#include "diagnose/diagnose.h"
-
 static void say(struct links *l, const char *text)
 {
     output_error(l->cli, "%s", text_printable(l->cli->arena, text));

@@ -19,6 +19,9 @@ static const struct option options[] = {
     {"yes", no_argument, NULL, OPTION_YES},
     {"store", required_argument, NULL, OPTION_STORE},
     {"driver", required_argument, NULL, OPTION_DRIVER},
+    {"minimal", no_argument, NULL, OPTION_MINIMAL},
+    {"shared", no_argument, NULL, OPTION_SHARED},
+    {"lock", required_argument, NULL, OPTION_LOCK},
     {"help", no_argument, NULL, 'h'},
     {0},
 };
@@ -32,7 +35,7 @@ struct invocation {
 
 static void print_overview(FILE *to)
 {
-    (void)fputs("Usage: cudashim COMMAND [ARGUMENT...]\n\n"
+    (void)fputs("Usage: cudashim [--python INTERPRETER] COMMAND [ARGUMENT...]\n\n"
                 "Finds out why CUDA libraries do not load, and supplies them safely.\n\n",
                 to);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
@@ -79,6 +82,7 @@ static int run_command(struct cli *cli, const struct command *command, int argc,
         cli->caller = option == OPTION_FOR ? optarg : cli->caller;
         cli->store = option == OPTION_STORE ? optarg : cli->store;
         cli->driver = option == OPTION_DRIVER ? optarg : cli->driver;
+        cli->lock = option == OPTION_LOCK ? optarg : cli->lock;
     }
     if (argc - optind < command->fewest)
         return misuse(cli, command, "an argument is missing");
@@ -92,6 +96,14 @@ static int run_command(struct cli *cli, const struct command *command, int argc,
 
 static int dispatch(struct cli *cli, int argc, char **argv)
 {
+    if (argc > 2 && streq(argv[1], "--python")) {
+        cli->named_python = cli_which(cli, argv[2]);
+        if (!cli->named_python || !fs_exists(cli->arena, cli->named_python)) {
+            output_error(cli, "--python: there is no %s", text_quote(cli->arena, argv[2]));
+            return EXIT_USAGE;
+        }
+        return dispatch(cli, argc - 2, argv + 2);
+    }
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -56,6 +56,8 @@ static bool prepare(struct cli *cli, const char *path)
     if (setenv(REQUEST_ENFORCE_VARIABLE, "yes", false) != 0 ||
         setenv(EXEC_COMMAND_VARIABLE, self_path(cli), true) != 0)
         arena_fail(cli->arena, errno, NULL);
+    /* The driver does not depend on Python, and finding that may start a version manager. */
+    interpreter_choose(cli, NULL);
     /* Most commands link nothing, and must not fail for want of a place to write. */
     arena_run(cli->arena, make_driver_linkable, cli);
     if (!supply_for(cli, path))

@@ -27,10 +27,10 @@ static inline const char *table_text(table_offset offset)
 struct library {
     char stem[40];
     table_offset family, capability, exclusive, ceiling;
-    table_offset exports, symbols, wheel_dirs;
+    table_offset exports, symbols, wheel_dirs, links;
     table_offset parts, extras; /* each item is VERSION:STEM */
     uint16_t first_release, release_count, ceiling_device;
-    bool mixes, driver, addon, occasional, often_static, internal;
+    bool mixes, driver, addon, occasional, often_static, internal, compiler;
 };
 
 struct release {
@@ -70,7 +70,7 @@ struct getter {
 };
 
 struct cuda_requirements {
-    table_offset driver, oldest, layouts;
+    table_offset driver, oldest, layouts, minors;
     unsigned cuda_major, device;
 };
 
@@ -99,6 +99,6 @@ extern const char table_sizes[], places_site[], places_wheel[], places_store[], 
     places_libdir[], places_archive[], places_selected[], places_variable[], places_compiler[],
     places_toolkit[], places_directory[], places_driver[], places_wsl[], places_compat[],
     places_compat_name[], places_container[], places_linker[], places_data[], places_bridge[],
-    places_framework[], places_plain[], places_variants[];
+    places_framework[], places_plain[], places_variants[], places_tool[];
 
 #pragma GCC visibility pop

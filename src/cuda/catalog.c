@@ -210,7 +210,7 @@ struct vec catalog_parts(struct machine *machine, const struct libname *name, ta
 
 const char *catalog_package(struct arena *arena, const char *requirement)
 {
-    return text_slice(arena, requirement, strcspn(requirement, "<>= "));
+    return text_slice(arena, requirement, strcspn(requirement, "<>=! "));
 }
 
 struct vec catalog_wheel(struct machine *machine, const char *package)

@@ -165,6 +165,22 @@ const char *driver_objection(struct machine *machine, const struct process *proc
     return NULL;
 }
 
+const char *driver_compiler_limit(struct machine *machine, const struct process *process,
+                                  unsigned cuda_major)
+{
+    const char *version = driver_version(machine, process), *newest = NULL;
+
+    table_each(row, table_cuda_majors) {
+        list_each(item, table_text(row->minors))
+            if (version && version_major(item) <= version_major(version))
+                newest = strchr(item, ':') + 1;
+    }
+    if (!newest || version_major(newest) != cuda_major)
+        return NULL;
+    return text_format(machine->arena, "%u.%u", cuda_major,
+                       version_major(strchr(newest, '.') + 1) + 1);
+}
+
 /* Whether WSL provides this library, and `object` is not that one. */
 static bool is_native_on_wsl(struct machine *machine, struct object *object)
 {

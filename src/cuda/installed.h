@@ -68,9 +68,10 @@ enum tier {
     TIER_PYTHON,
     TIER_OTHER_PYTHON,
     TIER_CONDA,
-    TIER_STORE,
+    TIER_OWN_STORE,
     TIER_LOADER,
     TIER_VARIABLE,
+    TIER_SHARED_STORE,
     TIER_LOADED,
     TIER_TOOLKIT,
     TIER_FALLBACK,
@@ -84,7 +85,9 @@ enum tier {
     (1U << TIER_GIVEN | 1U << TIER_SEARCH | 1U << TIER_CALLER | TIERS_WHEELS | 1U << TIER_CONDA)
 #define TIERS_SELECTED                                                                             \
     (1U << TIER_GIVEN | 1U << TIER_CALLER | 1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON |          \
-     1U << TIER_CONDA | 1U << TIER_STORE | 1U << TIER_LOADER | 1U << TIER_VARIABLE)
+     1U << TIER_CONDA | TIERS_STORES | 1U << TIER_LOADER | 1U << TIER_VARIABLE)
+/* Those that `fix` fills. */
+#define TIERS_STORES (1U << TIER_OWN_STORE | 1U << TIER_SHARED_STORE)
 
 /* Those in which Python itself would find a wheel. */
 #define TIERS_WHEELS (1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON)
@@ -189,6 +192,10 @@ const char *driver_objection(struct machine *machine, const struct process *proc
 
 /* The driver version that would remove that objection; NULL if the GPUs are too old for any. */
 const char *driver_needed(struct machine *machine, unsigned cuda_major);
+
+/* The first release of a CUDA major whose PTX the driver does not know, such as "12.3"; or NULL. */
+const char *driver_compiler_limit(struct machine *machine, const struct process *process,
+                                  unsigned cuda_major);
 
 /* Whether there are GPUs with a PCI device ID below `id`: all of them, or for EVERY_GPU any. */
 bool driver_gpus_below(struct machine *machine, unsigned long id, enum gpu_demand demand);

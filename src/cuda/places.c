@@ -122,7 +122,7 @@ static void list_python(struct lister *l)
     add_sites(l, &sites, below);
 }
 
-static void list_other_python(struct lister *l)
+static void add_other_python(struct lister *l)
 {
     const struct vec *below = wheel_dirs(l);
     struct vec parent = vec_of(l->arena, environment_dir("CUDASHIM_PYTHON"));
@@ -132,9 +132,6 @@ static void list_other_python(struct lister *l)
     struct vec inherited =
         parent.n ? environment_path(l->machine, &(struct process){.programs = parent}) : parent;
 
-    /* The first tier's places are not tried again. */
-    list_python(l);
-    l->places.n = 0;
     add_sites(l, &sites, below);
     /* sys.path lacks a site, such as the user's, that did not exist when Python started. */
     add_sites(l, &possible, below);
@@ -158,7 +155,29 @@ static void add_store(struct lister *l, const char *store, const struct vec *bel
     add(l, &dirs, below, EQUALS);
 }
 
-static void list_stores(struct lister *l)
+/* The stores of the sites that are searched for wheels, and of the conda environments. */
+static void list_own_stores(struct lister *l)
+{
+    const struct vec *below = wheel_dirs(l);
+    struct vec condas = environment_condas(l->machine, l->process, l->query->caller);
+
+    list_python(l);
+    add_other_python(l);
+    vec_each(const char, prefix, &condas)
+        add_prefix(l, prefix, true, below, TRUSTED);
+
+    struct vec sites = l->places;
+
+    l->places = (struct vec){0};
+    vec_each(const struct place, site, &sites) {
+        struct vec dirs = {0};
+
+        fs_glob(&l->machine->fs, site->root, ENVIRONMENT_STORE "/" STORE_WHEELS "/*", &dirs);
+        add(l, &dirs, below, EQUALS | (site->trusted ? TRUSTED : 0));
+    }
+}
+
+static void list_shared_stores(struct lister *l)
 {
     const struct vec *below = wheel_dirs(l);
     const char *home = environment_home_store(l->machine);
@@ -265,8 +284,7 @@ static void list_known(struct lister *l)
 struct vec places_list(struct machine *machine, const struct process *process,
                        const struct query *query, enum tier tier)
 {
-    static const unsigned without_driver =
-        1U << TIER_PYTHON | 1U << TIER_OTHER_PYTHON | 1U << TIER_STORE | 1U << TIER_TOOLKIT;
+    static const unsigned without_driver = TIERS_WHEELS | TIERS_STORES | 1U << TIER_TOOLKIT;
     struct lister l = {machine, machine->arena, process, query, {0}, {0}};
     unsigned skipped =
         query->skipped_tiers | (wants_driver(&l) ? without_driver : 1U << TIER_COMPAT);
@@ -287,14 +305,20 @@ struct vec places_list(struct machine *machine, const struct process *process,
         list_python(&l);
         break;
     case TIER_OTHER_PYTHON:
-        list_other_python(&l);
+        /* The first tier's places are not tried again. */
+        list_python(&l);
+        l.places.n = 0;
+        add_other_python(&l);
         break;
     case TIER_CONDA:
         roots = environment_condas(machine, process, query->caller);
         add(&l, &roots, toolkit_dirs(l.arena), TRUSTED);
         break;
-    case TIER_STORE:
-        list_stores(&l);
+    case TIER_OWN_STORE:
+        list_own_stores(&l);
+        break;
+    case TIER_SHARED_STORE:
+        list_shared_stores(&l);
         break;
     case TIER_LOADER:
         list_loader(&l);
@@ -357,13 +381,14 @@ struct vec places_of_selected_toolkit(struct machine *machine)
 const char *places_tier_name(enum tier tier)
 {
     static const char names[TIER_COUNT][24] = {
-        [TIER_GIVEN] = "beside its siblings",  [TIER_SEARCH] = "search setting",
-        [TIER_CALLER] = "beside the caller",   [TIER_PYTHON] = "Python environment",
-        [TIER_OTHER_PYTHON] = "other wheels",  [TIER_CONDA] = "conda environment",
-        [TIER_STORE] = "cudashim's store",     [TIER_LOADER] = "loader's path",
-        [TIER_VARIABLE] = "named by variable", [TIER_LOADED] = "beside a loaded library",
-        [TIER_TOOLKIT] = "toolkit in use",     [TIER_FALLBACK] = "fallback setting",
-        [TIER_KNOWN] = "well-known place",     [TIER_COMPAT] = "compat driver",
+        [TIER_GIVEN] = "beside its siblings",      [TIER_SEARCH] = "search setting",
+        [TIER_CALLER] = "beside the caller",       [TIER_PYTHON] = "Python environment",
+        [TIER_OTHER_PYTHON] = "other wheels",      [TIER_CONDA] = "conda environment",
+        [TIER_OWN_STORE] = "environment's store",  [TIER_SHARED_STORE] = "cudashim's store",
+        [TIER_LOADER] = "loader's path",           [TIER_VARIABLE] = "named by variable",
+        [TIER_LOADED] = "beside a loaded library", [TIER_TOOLKIT] = "toolkit in use",
+        [TIER_FALLBACK] = "fallback setting",      [TIER_KNOWN] = "well-known place",
+        [TIER_COMPAT] = "compat driver",
     };
 
     return names[tier];

@@ -73,7 +73,12 @@ void advice_for_shim(struct cli *cli, struct vec *remedies, const struct plan *p
 
         add_preload(cli, remedies, REMEDY_PRELOAD, shim ? shim : SHIM_LIBRARY);
     } else if (!pth_is_enabled(cli, s->process)) {
-        vec_push(s->arena, remedies, arena_make(s->arena, struct remedy, REMEDY_ENABLE));
+        const char *site = pth_site(cli, s->process);
+
+        if (!site || pth_may_write(cli, site))
+            vec_push(s->arena, remedies, arena_make(s->arena, struct remedy, REMEDY_ENABLE));
+        else
+            advice_add(cli, remedies, REMEDY_RUN, "%s run -- COMMAND", self_command_word(cli));
     }
 }
 
@@ -95,6 +100,28 @@ static void add_capability(struct cli *cli, struct vec *remedies, const struct s
                    quoted(cli, text_format(s->arena, "%s,%s", given, capability)));
 }
 
+/* The CUDA major that a module on the way to the edge is for, if the catalog does not know it. */
+static unsigned unknown_cuda_major(const struct situation *s, const struct edge *edge)
+{
+    unsigned newest = table_cuda_majors[table_cuda_majors_count - 1].cuda_major;
+
+    for (; edge; edge = edge->from ? edge->from->via : NULL) {
+        struct object *needer = edge_needer(s, edge);
+
+        if (!needer)
+            continue;
+        vec_each(const char, needed, &needer->elf->needed) {
+            const struct libname *name = catalog_name(s->machine, needed);
+
+            if (catalog_is_future(name) && !name->library->addon)
+                return newest + 1;
+        }
+        if (provenance_built_for(s->machine, needer) > newest)
+            return provenance_built_for(s->machine, needer);
+    }
+    return 0;
+}
+
 /* The CUDA major to install for, or 0. */
 static unsigned wanted_cuda_major(const struct situation *s, const struct load_error *error)
 {
@@ -102,26 +129,68 @@ static unsigned wanted_cuda_major(const struct situation *s, const struct load_e
     uint64_t among =
         catalog_is_link_name(name) ? ALL_CUDA_MAJORS : catalog_cuda_majors(s->machine, name);
     struct object *similar = error->problem.found ? error->problem.found : error->candidate;
-    unsigned cuda_major =
-        error->install_for ? provenance_cuda_major(s->machine, error->install_for) : 0;
+    unsigned cuda_major = unknown_cuda_major(s, error->problem.edge);
 
+    if (!cuda_major && error->install_for)
+        cuda_major = provenance_cuda_major(s->machine, error->install_for);
     if (!cuda_major)
         cuda_major = evidence_cuda_major(s, error->problem.edge, name->library, among);
     return cuda_major || !similar ? cuda_major : provenance_cuda_major(s->machine, similar);
 }
 
-static void add_fetch(struct cli *cli, struct vec *remedies, const struct situation *s,
-                      const struct load_error *error)
+static struct wanted wanted_by(const struct situation *s, const struct load_error *error)
 {
-    struct machine *machine = s->machine;
-    const struct object *needer = error->caller.object, *candidate = error->candidate;
-    struct wanted wanted = {
+    return (struct wanted){
         .name = error->install,
         .cuda_major = wanted_cuda_major(s, error),
         .minimum = error->minimum,
         .found = error->install_for ? NULL : error->problem.found,
         .caller = error->caller.path,
     };
+}
+
+static void add_download(struct cli *cli, struct vec *remedies, enum remedy_kind kind,
+                         const char *requirement, const struct libname *name)
+{
+    struct arena *arena = cli->machine->arena;
+
+    /* If the wheel that was just fetched does not help, fetching it again will not. */
+    if (!vec_has(&cli->fetched, requirement))
+        vec_push(arena, remedies,
+                 arena_make(arena, struct remedy, kind, NULL, requirement, name->soname));
+}
+
+void advice_for_remap(struct cli *cli, struct vec *remedies, const struct plan *plan,
+                      const struct remap *remap)
+{
+    const struct situation *s = plan->situation;
+    const struct load_error *error = remap->otherwise;
+    bool stored = remap->rung == RUNG_SAME_SONAME && (1U << remap->tier & TIERS_STORES);
+
+    if (!cli->wants_real_copies || !error || !error->install || !error->install->library ||
+        !(stored || remap->rung == RUNG_NEWER_MAJOR))
+        return;
+
+    struct wanted wanted = wanted_by(s, error);
+    const char *requirement = installer_requirement(s->machine, s->process, &wanted);
+    const char *site =
+        remap->tier == TIER_SHARED_STORE && !s->request->starts ? pth_site(cli, s->process) : NULL;
+    /* An environment is to need nothing outside itself. */
+    bool is_outside =
+        site && pth_may_write(cli, site) && !*cli->arguments && !(cli->options & OPTION_SHARED);
+
+    if (requirement && (!stored || is_outside ||
+                        !specifiers_admit(s->arena, installer_specifiers(s->arena, requirement),
+                                          provenance_version(s->machine, remap->target))))
+        add_download(cli, remedies, REMEDY_REAL_COPY, requirement, wanted.name);
+}
+
+static void add_fetch(struct cli *cli, struct vec *remedies, const struct situation *s,
+                      const struct load_error *error)
+{
+    struct machine *machine = s->machine;
+    const struct object *needer = error->caller.object;
+    struct wanted wanted = wanted_by(s, error);
     bool too_new = driver_objection(machine, s->process, wanted.cuda_major, SOME_GPU);
     /* If it links that CUDA major, an older one's build of this library would not help. */
     bool hopeless =
@@ -138,19 +207,11 @@ static void add_fetch(struct cli *cli, struct vec *remedies, const struct situat
     if (!requirement)
         return;
     /* The bad copy is loaded first, so it must be replaced where it is. */
-    if (wanted.found && wanted.found->loaded) {
+    if (wanted.found && wanted.found->loaded)
         advice_add(cli, remedies, REMEDY_PACKAGE, "%s",
                    installer_reinstall_command(machine, s->process, requirement));
-        return;
-    }
-    /* This wheel is already in the store and was rejected; do not advise downloading it again. */
-    if (candidate && candidate->status == ELF_OK &&
-        strstr(candidate->path, text_format(s->arena, "/" STORE_WHEELS "/%s/",
-                                            wheels_dir_name(s->arena, requirement))))
-        return;
-    vec_push(
-        s->arena, remedies,
-        arena_make(s->arena, struct remedy, REMEDY_FETCH, NULL, requirement, wanted.name->soname));
+    else
+        add_download(cli, remedies, REMEDY_FETCH, requirement, wanted.name);
 }
 
 void advice_for_mismatch(struct cli *cli, struct vec *remedies, const struct situation *s,
@@ -267,6 +328,8 @@ static const char *fix_command(struct cli *cli, char **paths)
     struct vec words = vec_of(arena, self_command_word(cli));
 
     vec_push(arena, &words, cli->options & OPTION_JSON ? "fix --yes" : "fix");
+    vec_add_list(arena, &words, cli->options & OPTION_MINIMAL ? "--minimal\0" : "");
+    vec_add_list(arena, &words, cli->options & OPTION_SHARED ? "--shared\0" : "");
     for (size_t i = 0; i < ARRAY_SIZE(options); i++)
         if (options[i][1])
             vec_push(arena, &words,

@@ -92,7 +92,7 @@ static struct object *find_newer(const struct audit *a)
         .query = {.name = object_name(machine, a->taken),
                   .caller = needer ? needer->path : NULL,
                   .caller_dirs = edge_dirs(a->s, a->edge),
-                  .skipped_tiers = 1U << TIER_STORE},
+                  .skipped_tiers = TIERS_STORES},
     };
 
     for (const struct copy *copy; (copy = judge_next_newer(&copies, a->taken));)
@@ -180,15 +180,11 @@ static const char *other_pin(struct machine *machine, struct package *package,
     const struct vec *requirements = packages_requirements(machine->packages, package);
 
     vec_each(const struct requirement, requirement, requirements) {
-        if (requirement->optional || !requirement->pin ||
-            !streq(requirement->name, framework->name))
-            continue;
+        const char *pin = specifiers_pin(machine->arena, requirement->specifiers);
 
-        const char *pin = text_replace(machine->arena, requirement->pin, ".*", "");
-
-        if (version_compare(pin, framework->version) != 0 &&
-            !version_extends(framework->version, pin))
-            return pin;
+        if (pin && !requirement->optional && streq(requirement->name, framework->name) &&
+            !specifiers_admit(machine->arena, requirement->specifiers, framework->version))
+            return text_replace(machine->arena, pin, ".*", "");
     }
     return NULL;
 }

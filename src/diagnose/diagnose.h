@@ -23,8 +23,8 @@ struct wanted {
 const char *installer_requirement(struct machine *machine, const struct process *process,
                                   const struct wanted *wanted);
 
-/* Whether a version meets one of the catalog's pip requirements. */
-bool installer_satisfies(struct arena *arena, const char *version, const char *requirement);
+/* The conditions on the version in a requirement. */
+const char *installer_specifiers(struct arena *arena, const char *requirement);
 
 /* The command that puts the library into the process's conda environment, or NULL. */
 const char *installer_conda_command(struct machine *machine, const struct process *process,
@@ -43,9 +43,10 @@ const char *installer_conda_install(struct arena *arena, const char *prefix, con
 
 /* Lines are printed in this order, which is the order in which to run them. */
 enum remedy_kind {
-    REMEDY_FETCH,   /* `fix` downloads a wheel */
-    REMEDY_ENABLE,  /* `fix` enables the Python environment */
-    REMEDY_PACKAGE, /* install or replace a package of the environment */
+    REMEDY_FETCH,     /* `fix` downloads a wheel */
+    REMEDY_REAL_COPY, /* it does so although something else serves */
+    REMEDY_ENABLE,    /* `fix` enables the Python environment */
+    REMEDY_PACKAGE,   /* install or replace a package of the environment */
     REMEDY_RULE,
     REMEDY_DRIVER,
     REMEDY_SETTING, /* change a variable or the loader's path */
@@ -58,7 +59,7 @@ enum remedy_kind {
 struct remedy {
     enum remedy_kind kind;
     const char *line; /* NULL for what `fix` does; a comment if no command can do it */
-    const char *requirement, *soname; /* for REMEDY_FETCH */
+    const char *requirement, *soname; /* of the wheel to download, or NULL */
 };
 
 /* Appends a struct remedy whose line is printf's output. It lives as long as the machine. */
@@ -68,6 +69,9 @@ void advice_add(struct cli *cli, struct vec *remedies, enum remedy_kind kind, co
 /* Each of these appends the struct remedy for: one of a plan's errors or warnings; */
 void advice_for_error(struct cli *cli, struct vec *remedies, const struct plan *plan,
                       const struct load_error *error);
+/* a remap that should give way to the environment's own real copy; */
+void advice_for_remap(struct cli *cli, struct vec *remedies, const struct plan *plan,
+                      const struct remap *remap);
 /* the copy that glibc finds, without a substitute; */
 void advice_for_found(struct cli *cli, struct vec *remedies, const struct situation *s,
                       const struct problem *problem);
@@ -152,6 +156,7 @@ struct cause {
     const char *text;
     const char *brief; /* for a package's line; NULL if `text` will do */
     const char *key;   /* the same for the same cause; NULL if `text` is */
+    bool substitute;   /* it is a remap to another major */
 };
 
 /* How a file comes to need the library: itself first, the direct needer last. */
@@ -312,6 +317,9 @@ enum severity relevance_of(const struct unit *unit, const struct observation *ob
 /* The driver that any program would get, and whether the linker and ldconfig know it. */
 void surroundings_driver(struct findings *findings);
 
+/* An enabled environment whose copy of the shim is older than this command. */
+void surroundings_shim(struct findings *findings);
+
 /* Libraries that two packages in `site` have written, and metadata that cannot be read. */
 void surroundings_packages(struct findings *findings, const char *site);
 
@@ -323,6 +331,7 @@ struct examination {
     size_t file_count;
     const char *driver; /* its version, or NULL */
     bool rule_errors;
+    bool without_cuda; /* a whole environment was examined, and nothing in it uses CUDA */
 };
 
 /* Examines the command's arguments, or else its environment. NULL after saying what is wrong. */

@@ -20,11 +20,15 @@ struct examination *examination_run(struct cli *cli)
     if (!*cli->arguments) {
         files_add_environment(cli, &e->files);
         surroundings_driver(&e->findings);
+        surroundings_shim(&e->findings);
     }
     e->file_count = scan_run(cli, &e->files, observe_subject, &e->findings);
     vec_each(const char, site, &e->files.sites)
         surroundings_packages(&e->findings, site);
     findings_conclude(&e->findings);
+    e->without_cuda = !*cli->arguments;
+    vec_each(const struct group, group, &e->findings.groups)
+        e->without_cuda &= !group->uses_cuda;
 
     struct process process = context_process(cli, interpreter_chosen(cli));
 
@@ -52,11 +56,25 @@ enum severity examination_worst(const struct examination *examination)
     return SEVERITY_NONE;
 }
 
+/* A rescue passes if it is by the real library, and nothing remains to be done for it. */
+static bool passes_strictly(const struct examination *examination)
+{
+    const struct findings *findings = &examination->findings;
+
+    vec_each(const struct finding, finding, &findings->list)
+        if (finding->severity == SEVERITY_RESCUED && finding->cause.substitute)
+            return false;
+    vec_each(const struct remedy, remedy, &findings->remedies)
+        if (remedy->kind != REMEDY_REAL_COPY)
+            return false;
+    return !findings->counts[SEVERITY_WARNING] && !examination->rule_errors &&
+           !examination->without_cuda;
+}
+
 int examination_exit_status(struct cli *cli, const struct examination *examination)
 {
-    enum severity worst = examination_worst(examination);
-
-    if ((cli->options & OPTION_STRICT) && (worst != SEVERITY_NONE || examination->rule_errors))
+    if (examination->findings.counts[SEVERITY_BROKEN] ||
+        ((cli->options & OPTION_STRICT) && !passes_strictly(examination)))
         return EXIT_BROKEN;
-    return worst == SEVERITY_BROKEN ? EXIT_BROKEN : EXIT_FINE;
+    return EXIT_FINE;
 }

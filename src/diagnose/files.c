@@ -41,7 +41,7 @@ static bool may_be_elf(struct walker *w, const char *name)
 static bool holds_no_code(const char *dir)
 {
     return streq(dir, "__pycache__") || streq(dir, "include") || streq(dir, "stubs") ||
-           streq(dir, "pkgs");
+           streq(dir, "pkgs") || streq(dir, ENVIRONMENT_STORE);
 }
 
 static bool is_program(struct arena *arena, const char *path)
@@ -154,13 +154,20 @@ void files_add_environment(struct cli *cli, struct files *files)
 
     vec_each(const struct site, site, &sites)
         add_environment_dir(cli, files, site->path);
+    vec_each(const struct site, site, &sites) {
+        struct vec projects = editable_read(cli->machine->packages, site->path);
+
+        vec_each(const char, dir, &projects)
+            add_environment_dir(cli, files, dir);
+    }
     if (condas.n)
         add_conda(cli, files, text_copy(cli->arena, condas.at[0]));
 }
 
 bool files_add(struct cli *cli, struct files *files, const char *path)
 {
-    const char *command = fs_exists(cli->arena, path) ? NULL : cli_which(cli, path);
+    const char *argument = path,
+               *command = fs_exists(cli->arena, path) ? NULL : cli_which(cli, path);
     struct stat status;
 
     vec_push(cli->arena, &files->roots, path);
@@ -176,6 +183,9 @@ bool files_add(struct cli *cli, struct files *files, const char *path)
             return false;
         }
         add_directory(cli, files, path, (struct vec){0});
+        /* The walk skips hidden directories. */
+        if (fs_exists(cli->arena, path_join(cli->arena, path, ".venv/pyvenv.cfg")))
+            add_directory(cli, files, path_join(cli->arena, path, ".venv"), (struct vec){0});
         return true;
     }
     path = command && !strchr(path, '/') ? command : path;
@@ -184,7 +194,7 @@ bool files_add(struct cli *cli, struct files *files, const char *path)
     const struct object *file = machine_object(cli->machine, absolute);
 
     if (file && (file->status == ELF_NOT_ELF || file->status == ELF_EMPTY) &&
-        scripts_add(cli, files, absolute))
+        scripts_add(cli, files, absolute, argument))
         return true;
     if (!files_open(cli, path))
         return false;

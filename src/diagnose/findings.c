@@ -102,8 +102,10 @@ void findings_advise(struct findings *findings, struct observation *observation,
     struct arena *arena = findings->cli->arena;
 
     vec_each(const struct remedy, remedy, remedies) {
-        const char *key = remedy->line ? remedy->line : remedy->requirement;
-        void **slot = map_slot(arena, &findings->remedy_copies, key ? key : "");
+        const char *text = remedy->line ? remedy->line : remedy->requirement;
+        const char *key =
+            text_format(findings->cli->machine->arena, "%d %s", remedy->kind, text ? text : "");
+        void **slot = map_slot(arena, &findings->remedy_copies, key);
 
         if (!*slot)
             *slot =

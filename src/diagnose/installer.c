@@ -1,59 +1,46 @@
 #include "diagnose/diagnose.h"
 
-static struct vec specifiers_of(struct arena *arena, const char *requirement)
+const char *installer_specifiers(struct arena *arena, const char *requirement)
 {
-    return text_split(arena, requirement + strcspn(requirement, "<>="), ",");
+    return specifiers_read(arena, requirement + strlen(catalog_package(arena, requirement)));
 }
 
-bool installer_satisfies(struct arena *arena, const char *version, const char *requirement)
+/* Adds a condition, unless `version` is NULL. Returns NULL if no version is left. */
+static const char *bounded(struct arena *arena, const char *specifiers, const char *sign,
+                           const char *version)
 {
-    struct vec specifiers = specifiers_of(arena, requirement);
+    if (!specifiers || !version)
+        return specifiers;
 
-    vec_each(const char, specifier, &specifiers) {
-        const char *bound = specifier + strspn(specifier, "<>=");
-        int order = version_compare(version, bound);
+    const char *bound = text_format(arena, "%s%s", sign, version);
+    const char *opposite = text_format(arena, "%s%s", *sign == '<' ? ">=" : "<", version);
 
-        if ((*specifier == '<' && order >= 0) || (*specifier == '>' && order < 0) ||
-            (*specifier == '=' && !version_extends(version, text_replace(arena, bound, ".*", ""))))
-            return false;
-    }
-    return true;
+    /* It says nothing new if no version could fail it. */
+    return specifiers_combine(arena, specifiers, opposite)
+               ? specifiers_combine(arena, specifiers, bound)
+               : specifiers;
 }
 
-static const char *restricted(struct arena *arena, const char *requirement, const char *sign,
-                              const char *version)
-{
-    return text_format(arena, "%s%s%s%s", requirement, strpbrk(requirement, "<>=") ? "," : "", sign,
-                       version);
-}
-
-/* What to ask pip for, before any pin; NULL if no version is left. */
-static const char *requirement_for(struct machine *machine, const struct release *release,
-                                   const struct wanted *wanted)
+/* The versions of the release's wheel that this machine can use; NULL if there are none. */
+static const char *usable_versions(struct machine *machine, const struct process *process,
+                                   const struct release *release, const struct wanted *wanted)
 {
     struct arena *arena = machine->arena;
-    const char *limit = judge_ceiling(machine, release_library(release), EVERY_GPU);
+    const struct library *library = release_library(release);
     const char *requirement = table_text(release->pip);
 
     if (!*requirement || (strchr(requirement, '{') && !*wanted->name->version))
         return NULL;
-    requirement = text_replace(arena, requirement, "{version}", wanted->name->version);
-    if (wanted->minimum)
-        requirement = restricted(arena, requirement, ">=", wanted->minimum);
-    if (!limit)
-        return requirement;
 
-    struct vec specifiers = specifiers_of(arena, requirement);
-    bool below_already = false;
+    const char *versions = installer_specifiers(
+        arena, text_replace(arena, requirement, "{version}", wanted->name->version));
 
-    vec_each(const char, specifier, &specifiers) {
-        int order = version_compare(specifier + strspn(specifier, "<>="), limit);
-
-        if (*specifier != '<' && order >= 0)
-            return NULL;
-        below_already |= *specifier == '<' && order <= 0;
-    }
-    return below_already ? requirement : restricted(arena, requirement, "<", limit);
+    versions = bounded(arena, versions, ">=", wanted->minimum);
+    versions = bounded(arena, versions, "<", judge_ceiling(machine, library, EVERY_GPU));
+    if (library->compiler)
+        versions = bounded(arena, versions, "<",
+                           driver_compiler_limit(machine, process, release->cuda_major));
+    return versions;
 }
 
 /* For the wanted CUDA major if it can be had, else for the newest that this machine runs. */
@@ -63,10 +50,12 @@ static const struct release *pick_release(struct machine *machine, const struct 
     struct vec releases = catalog_releases_or_all(machine, wanted->name);
     const struct release *best = NULL;
 
+    if (wanted->cuda_major > table_cuda_majors[table_cuda_majors_count - 1].cuda_major)
+        return NULL;
     vec_each(const struct release, release, &releases) {
         bool is_wanted = release->cuda_major == wanted->cuda_major;
 
-        if ((from_conda ? !release->conda : !requirement_for(machine, release, wanted)) ||
+        if ((from_conda ? !release->conda : !usable_versions(machine, process, release, wanted)) ||
             driver_objection(machine, process, release->cuda_major,
                              is_wanted || releases.n == 1 ? SOME_GPU : EVERY_GPU))
             continue;
@@ -79,8 +68,11 @@ static const struct release *pick_release(struct machine *machine, const struct 
 static struct vec installed_packages(struct machine *machine, const struct process *process,
                                      const char *caller)
 {
-    struct vec sites = environment_path(machine, process), roots = {0}, packages = {0};
+    struct vec sites = environment_path(machine, process), roots = {0};
     const char *own = caller ? environment_site_of(machine->arena, caller) : NULL;
+    /* If requirements contradict each other, the caller's own wins. */
+    struct vec packages =
+        vec_of(machine->arena, own ? packages_owner(machine->packages, caller) : NULL);
 
     if (own)
         vec_push(machine->arena, &roots, own);
@@ -91,26 +83,26 @@ static struct vec installed_packages(struct machine *machine, const struct proce
     return packages;
 }
 
-/* Some package's requirement of `name`: a pin if there is one, and a firm one before an extra's. */
-static const struct requirement *required(struct machine *machine, const struct vec *packages,
-                                          const char *name)
+/*
+ * Narrows the versions by each requirement of `name` that leaves any: the firm ones, then extras'.
+ */
+static const char *narrow(struct machine *machine, const struct vec *packages, const char *name,
+                          const char *versions)
 {
-    const struct requirement *best = NULL;
-    int best_score = -1;
+    for (int optional = false; optional <= true; optional++) {
+        vec_each(struct package, package, packages) {
+            vec_each(const struct requirement, requirement,
+                     packages_requirements(machine->packages, package)) {
+                const char *both =
+                    requirement->optional == optional && streq(requirement->name, name)
+                        ? specifiers_combine(machine->arena, versions, requirement->specifiers)
+                        : NULL;
 
-    vec_each(struct package, package, packages) {
-        const struct vec *requirements = packages_requirements(machine->packages, package);
-
-        vec_each(const struct requirement, requirement, requirements) {
-            int score = 2 * (requirement->pin != NULL) + !requirement->optional;
-
-            if (streq(requirement->name, name) && score > best_score) {
-                best = requirement;
-                best_score = score;
+                versions = both ? both : versions;
             }
         }
     }
-    return best;
+    return versions;
 }
 
 /* Whether the package lists the library, and that is gone or is not as it was installed. */
@@ -128,42 +120,43 @@ static bool has_lost(struct machine *machine, struct package *package, const cha
     return false;
 }
 
-/* The release of `name` that the environment had or that it pins, or NULL. */
-static const char *pinned_version(struct machine *machine, const struct vec *packages,
-                                  const char *name, const struct wanted *wanted)
+/* Of the usable versions of `name`, the one that the environment had, or those that it asks for. */
+static const char *preferred_versions(struct machine *machine, const struct vec *packages,
+                                      const char *name, const char *usable,
+                                      const struct wanted *wanted)
 {
     vec_each(struct package, package, packages) {
         if (!streq(package->name, name))
             continue;
-        if (has_lost(machine, package, wanted->name->soname))
-            return package->version;
+        if (has_lost(machine, package, wanted->name->soname) &&
+            text_made_of(package->version, DIGITS ".") &&
+            specifiers_admit(machine->arena, usable, package->version))
+            return text_format(machine->arena, "==%s", package->version);
         /* The copy that will not do may be the pinned release itself. */
         if (wanted->found && path_below(wanted->found->path, package->root))
-            return NULL;
+            return usable;
     }
-
-    const struct requirement *asked = required(machine, packages, name);
-
-    return asked ? asked->pin : NULL;
+    return narrow(machine, packages, name, usable);
 }
 
 const char *installer_requirement(struct machine *machine, const struct process *process,
                                   const struct wanted *wanted)
 {
+    struct arena *arena = machine->arena;
     const struct release *release = pick_release(machine, process, wanted, false);
 
     if (!release)
         return NULL;
 
-    const char *requirement = requirement_for(machine, release, wanted);
-    const char *name = catalog_package(machine->arena, requirement);
+    const char *name = catalog_package(arena, table_text(release->pip));
     struct vec packages = installed_packages(machine, process, wanted->caller);
-    const char *version = pinned_version(machine, &packages, name, wanted);
+    const char *versions = preferred_versions(
+        machine, &packages, name, usable_versions(machine, process, release, wanted), wanted);
+    const char *pin = specifiers_pin(arena, versions);
 
-    if (version && text_made_of(version, DIGITS ".*") &&
-        installer_satisfies(machine->arena, version, requirement))
-        return text_format(machine->arena, "%s==%s", name, version);
-    return requirement;
+    if (pin && !text_ends(pin, "*"))
+        return text_format(arena, "%s==%s", name, pin);
+    return text_format(arena, "%s%s", name, versions);
 }
 
 const char *installer_conda_command(struct machine *machine, const struct process *process,
@@ -210,7 +203,7 @@ const char *installer_pip_install(struct machine *machine, const struct process 
 
     const char *word = text_quote(arena, python.interpreter);
 
-    if (environment_is_uvs(&python))
+    if (environment_setting(arena, &python, "uv"))
         return text_format(arena, "uv pip install %s --python %s", arguments, word);
     if (python.settings && !fs_exists(arena, path_join(arena, python.prefix, "bin/pip")))
         return text_format(arena, "PIP_PYTHON=%s pip install %s", word, arguments);

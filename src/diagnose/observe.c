@@ -196,6 +196,8 @@ static void observe_remap(const struct observer *o, const struct remap *remap)
     }
     if (!observation)
         return;
+    observation->cause.substitute = remap->pair;
+    advice_for_remap(o->findings->cli, &remedies, o->plan, remap);
     advice_for_shim(o->findings->cli, &remedies, o->plan, wrong_copy);
 
     /* An alias whose target is gone stops the program unless cudashim is there. */
@@ -262,11 +264,11 @@ static enum role role_of_module(struct arena *arena, const char *path)
 {
     const char *tag = strstr(path_base(path), ".cpython-3"),
                *site = environment_site_of(arena, path);
-    const char *minor = site ? text_after(path_base(path_dir(arena, site)), "python3.") : NULL;
+    const char *python = site ? environment_version_of(arena, site) : NULL;
 
     if (!tag)
         return text_ends(path, ".abi3.so") ? ROLE_PYTHON_MODULE : ROLE_LIBRARY;
-    if (minor && version_major(minor) != version_major(tag + strlen(".cpython-3")))
+    if (python && version_major(python + strlen("3.")) != version_major(tag + strlen(".cpython-3")))
         return ROLE_OPTIONAL;
     return ROLE_PYTHON_MODULE;
 }

@@ -20,8 +20,8 @@ static void add_wheel(struct machine *machine, const struct requirement *require
     struct vec releases = catalog_wheel(machine, requirement->name), admitted = {0};
 
     vec_each(const struct release, release, &releases)
-        if (requirement->least &&
-            installer_satisfies(machine->arena, requirement->least, table_text(release->pip)))
+        if (specifiers_combine(machine->arena, requirement->specifiers,
+                               installer_specifiers(machine->arena, table_text(release->pip))))
             vec_push(machine->arena, &admitted, release);
     vec_extend(machine->arena, &declared->releases, admitted.n ? &admitted : &releases);
     if (releases.n && requirement->optional)

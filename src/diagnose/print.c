@@ -168,6 +168,8 @@ static void print_summary(struct cli *cli, const struct examination *e)
     const char *verdict = verdicts[examination_worst(e)];
     const char *driver = e->driver ? e->driver : "version unknown, or none";
 
+    if (e->without_cuda && examination_worst(e) == SEVERITY_NONE)
+        verdict = "none uses CUDA";
     vec_each(const struct used_alias, alias, &e->findings.aliases)
         output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "alias",
                     text_format(cli->arena, "%s stands for %s", alias->path, alias->target));

@@ -19,7 +19,9 @@ void relevance_describe_build(struct findings *findings, struct unit *unit,
     struct arena *scratch = findings->cli->machine->arena;
     const struct package *package = unit->group->package;
     /* Outside a package, a number in a directory may tell unrelated installations apart. */
-    const char *name = package ? unit->path + strlen(package->root) : path_base(unit->path);
+    const char *name = package && path_below(unit->path, package->root)
+                           ? unit->path + strlen(package->root)
+                           : path_base(unit->path);
 
     if (!strpbrk(name, DIGITS))
         return;

@@ -10,6 +10,7 @@ struct files {
     struct vec roots;   /* what was asked for, as it is to be shown */
     struct vec named;   /* executables and shared objects that were asked for one by one */
     struct vec sonames; /* libraries that were asked for by name */
+    struct vec scripts; /* Python scripts, as they were asked for */
     struct vec found;   /* in directories: files that may be such, going by their names */
     struct vec sites;   /* the directories among those that hold Python or conda packages */
 };
@@ -29,7 +30,7 @@ void files_add_environment(struct cli *cli, struct files *files);
 /* scripts.c: What a script would run, going by its words. It is not run. */
 
 /* Adds the Python environment or the programs that a script starts. False if it is no script. */
-bool scripts_add(struct cli *cli, struct files *files, const char *path);
+bool scripts_add(struct cli *cli, struct files *files, const char *path, const char *argument);
 
 /* opened.c: Which CUDA libraries a file or a package opens by name while it runs. */
 

@@ -139,16 +139,45 @@ static size_t add_started(struct cli *cli, struct files *files, const char *scri
     return files->named.n - before;
 }
 
-bool scripts_add(struct cli *cli, struct files *files, const char *path)
+/* Of several names for one library, a script needs only one that loads. */
+static void add_quoted_names(struct cli *cli, struct files *files, const char *path)
+{
+    struct mentions mentions = {0};
+
+    caller_add_source(cli->machine, &mentions, path);
+    table_each(library, table_libraries) {
+        const char *best = NULL;
+        enum outcome best_outcome = OUTCOME_BROKEN;
+
+        vec_each(const char, name, &mentions.names) {
+            if (library->driver || catalog_name(cli->machine, name)->library != library)
+                continue;
+
+            enum outcome outcome = context_plan(cli, name, FIX_FAILURES)->outcome;
+
+            if (!best || (outcome != best_outcome &&
+                          (best_outcome == OUTCOME_BROKEN || outcome == OUTCOME_FINE))) {
+                best = name;
+                best_outcome = outcome;
+            }
+        }
+        if (best)
+            vec_add(cli->arena, &files->sonames, text_copy(cli->arena, best));
+    }
+}
+
+bool scripts_add(struct cli *cli, struct files *files, const char *path, const char *argument)
 {
     const char *interpreter = read_script(cli, path).interpreter;
     const char *found = interpreter ? cli_which(cli, interpreter) : NULL;
 
     if (interpreter ? text_after(path_base(interpreter), "python") != NULL
                     : text_ends(path, ".py")) {
-        if (interpreter && *interpreter == '/')
+        if (interpreter && *interpreter == '/' && !cli->named_python)
             interpreter_choose(cli, interpreter);
         files_add_environment(cli, files);
+        add_quoted_names(cli, files, path);
+        vec_push(cli->arena, &files->scripts, argument);
         return true;
     }
     if (!found || !machine_valid_object(cli->machine, found))

@@ -1,5 +1,7 @@
 #include "diagnose/diagnose.h"
 
+#include "store/store.h"
+
 static struct unit *machine_unit(struct findings *findings)
 {
     return findings_unit(findings, findings_group(findings, NULL, "/"), "/");
@@ -45,6 +47,31 @@ void surroundings_driver(struct findings *findings)
                                   "%s: programs that look for it with ldconfig -p would fail; use "
                                   "%s link /usr/local/lib && ldconfig",
                                   soname->full, word));
+}
+
+void surroundings_shim(struct findings *findings)
+{
+    struct cli *cli = findings->cli;
+    struct process process = context_process(cli, interpreter_chosen(cli));
+    struct vec files = pth_existing(cli, &process);
+    struct vec remedies = vec_of(cli->arena, arena_make(cli->arena, struct remedy, REMEDY_ENABLE));
+
+    vec_each(const struct pth, pth, &files) {
+        if (!pth->version || version_compare(pth->version, CUDASHIM_VERSION) >= 0)
+            continue;
+
+        struct cause cause = {
+            CAUSE_SHADOWED, SHIM_LIBRARY, pth->shim,
+            text_format(
+                cli->arena,
+                "the environment has the shim of cudashim %s, and this is " CUDASHIM_VERSION,
+                pth->version)};
+
+        findings_advise(
+            findings,
+            findings_observe(findings, machine_unit(findings), SEVERITY_WARNING, cause, NULL, NULL),
+            &remedies);
+    }
 }
 
 /* Whether the file on disk is `a`'s rather than `b`'s: by its size, or else by who came last. */

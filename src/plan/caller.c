@@ -62,8 +62,7 @@ const struct section *caller_rule(const struct situation *s, const struct edge *
     return config_match(s->arena, config, name, &s->process->programs, &callers);
 }
 
-/* A module's own constants are not among those of its functions' frames. */
-static void add_source(const struct situation *s, struct mentions *mentions, const char *path)
+void caller_add_source(struct machine *machine, struct mentions *mentions, const char *path)
 {
     enum {
         LARGEST = 1 << 20,
@@ -71,14 +70,14 @@ static void add_source(const struct situation *s, struct mentions *mentions, con
     };
     struct fs_file file;
 
-    if (*path == '<' || !fs_read(s->arena, path, LARGEST, &file))
+    if (*path == '<' || !fs_read(machine->arena, path, LARGEST, &file))
         return;
     for (const char *at = file.data; (at = strstr(at, "lib")); at++) {
         size_t length = strcspn(at, "\"' \n");
 
         if (at > file.data && (at[-1] == '"' || at[-1] == '\'') && at[length] != ' ' &&
             length < LONGEST_NAME)
-            mentions_add(s->machine, mentions, text_slice(s->arena, at, length));
+            mentions_add(machine, mentions, text_slice(machine->arena, at, length));
     }
 }
 
@@ -93,8 +92,9 @@ const struct mentions *caller_mentions(const struct situation *s, const struct c
         return mentions;
     vec_each(const char, constant, &caller->script->constants)
         mentions_add(s->machine, mentions, constant);
+    /* A module's own constants are not among those of its functions' frames. */
     vec_each(const char, path, &caller->script->files)
-        add_source(s, mentions, path);
+        caller_add_source(s->machine, mentions, path);
     return mentions;
 }
 

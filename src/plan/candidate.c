@@ -171,6 +171,8 @@ static struct remap *make_remap(struct planner *p, const struct need *need, cons
     remap->problem = need->error.problem;
     remap->caller = need->error.caller.name;
     remap->rung = rung;
+    remap->tier = copy->tier;
+    remap->otherwise = arena_dup(p->arena, &need->error, sizeof(need->error));
     remap->pair = crosses ? abi_find(p->machine, need->name, copy->name) : NULL;
     remap->basis =
         rung == RUNG_RULE ? config_origin(p->arena, need->rule->values[KEY_USE]) : need->basis;
@@ -239,7 +241,9 @@ static struct remap *vet(struct planner *p, struct need *need, const struct copy
         shortlist_reject(p, need, copy, WEIGHT_FORBIDDEN, reason);
         return NULL;
     }
-    need->real_copy |= !remap->pair && !problems_too_old(p, need->rule, copy->object, false);
+    /* What was fetched for something else must not take away a substitute that works. */
+    need->real_copy |= !remap->pair && !(1U << copy->tier & TIERS_STORES) &&
+                       !problems_too_old(p, need->rule, copy->object, false);
     /* Skip the sibling test for the framework's own library, which already has its siblings. */
     if ((reason = excluded(p, need, copy->object)) || (reason = displaces_framework(p, remap)) ||
         (rung != RUNG_FRAMEWORK && (reason = siblings_objection(p, need, copy->object)))) {

@@ -118,13 +118,15 @@ struct remap {
     struct problem problem; /* that it solves */
     const char *caller;     /* who needs it, for people; may be NULL */
     enum rung rung;
-    const struct abi_pair *pair; /* NULL if the target has that soname */
-    const char *basis;           /* the rule's origin, or why the soname was chosen; may be NULL */
-    const char *passed_over;     /* what became of a `use` rule's earlier choice, or NULL */
-    const char *version;         /* the symbol version that an alias must add, or NULL */
-    struct vec guards;           /* the functions that must not be reached */
-    struct vec filters;          /* struct alias_filter */
-    bool linked;                 /* glibc itself must know the name, as when an object needs it */
+    enum tier tier;                     /* where the target was found */
+    const struct load_error *otherwise; /* the error that would stand without it; may be NULL */
+    const struct abi_pair *pair;        /* NULL if the target has that soname */
+    const char *basis;       /* the rule's origin, or why the soname was chosen; may be NULL */
+    const char *passed_over; /* what became of a `use` rule's earlier choice, or NULL */
+    const char *version;     /* the symbol version that an alias must add, or NULL */
+    struct vec guards;       /* the functions that must not be reached */
+    struct vec filters;      /* struct alias_filter */
+    bool linked;             /* glibc itself must know the name, as when an object needs it */
 };
 
 /* Whether the name can be served only through an alias. */
@@ -219,6 +221,9 @@ const struct section *caller_rule(const struct situation *s, const struct edge *
  * quoted names in its source files.
  */
 const struct mentions *caller_mentions(const struct situation *s, const struct caller *caller);
+
+/* Adds the names that are quoted in a file of Python code. */
+void caller_add_source(struct machine *machine, struct mentions *mentions, const char *path);
 
 /* The releases' sonames of `library` among those and the names that the caller links. */
 struct vec caller_sonames(const struct situation *s, const struct caller *caller,

@@ -115,9 +115,21 @@ static const char *newest(struct planner *p, const struct vec *sonames)
 static const struct libname *by_installed(struct planner *p, struct need *need,
                                           const struct meaning *meaning)
 {
-    struct vec copies = installed(p, need, &meaning->sonames), sonames = {0};
+    unsigned skipped = need->skipped_tiers;
     bool safe = true;
 
+    /*
+     * The shared stores hold what other programs needed, so they count only if nothing else does.
+     */
+    need->skipped_tiers |= 1U << TIER_SHARED_STORE;
+
+    struct vec copies = installed(p, need, &meaning->sonames), sonames = {0};
+
+    if (!copies.n) {
+        need->skipped_tiers = skipped | ~(1U << TIER_SHARED_STORE);
+        copies = installed(p, need, &meaning->sonames);
+    }
+    need->skipped_tiers = skipped;
     /* None is installed. Ask for the newest possible soname, which a newer major may replace. */
     if (!copies.n)
         return meaning->sonames.n ? choose(p, need, newest(p, &meaning->sonames), meaning->basis)

@@ -35,31 +35,101 @@ static bool is_python(const char *path)
     return text_after(path_base(path), "python") || text_after(path_base(path), "pypy");
 }
 
+const char *environment_setting(struct arena *arena, const struct python *python, const char *key)
+{
+    struct vec lines = text_split(arena, python->settings, "\r\n");
+
+    vec_each(const char, line, &lines) {
+        const char *equals = strchr(line, '=');
+
+        if (equals &&
+            streq(text_lower(arena, text_trim(arena, line, (size_t)(equals - line))), key))
+            return text_trim(arena, equals + 1, strlen(equals + 1));
+    }
+    return NULL;
+}
+
+/* The name of the directory below lib/ for a version such as "3.12.1" or "3.13t". */
+static const char *name_for_version(struct machine *machine, const struct python *python,
+                                    const char *version)
+{
+    enum {
+        FIRST_FREE_THREADED = 13
+    };
+    struct arena *arena = machine->arena;
+    const char *minor = version + strlen("3.");
+    const char *name = text_format(arena, "python3.%u", version_major(minor));
+
+    if (version_major(minor) < FIRST_FREE_THREADED)
+        return name;
+
+    /* A free-threaded build may be called python3.14, and still import from lib/python3.14t. */
+    const char *threaded = text_format(arena, "%st", name);
+
+    return minor[strspn(minor, DIGITS)] == 't' ||
+                   fs_same(arena, python->interpreter,
+                           text_format(arena, "%s/bin/%s", python->base, threaded)) ||
+                   (machine_has(machine,
+                                text_format(arena, "%s/lib/%s", python->prefix, threaded)) &&
+                    !machine_has(machine, text_format(arena, "%s/lib/%s/site-packages",
+                                                      python->prefix, name)))
+               ? threaded
+               : name;
+}
+
 struct python environment_python(struct machine *machine, const struct vec *programs)
 {
     struct arena *arena = machine->arena;
     struct python python = {0};
+    const char *version = NULL;
 
     /* Only the path by which it was invoked tells a virtual environment from its base. */
     vec_each(const char, path, programs) {
         if (!is_python(path))
             continue;
         python.base = environment_prefix_of(arena, path);
-        if (!python.name && text_matches("python3.*", path_base(path)))
-            python.name = path_base(path);
+        if (text_matches("python3.[0-9]*", path_base(path)))
+            version = path_base(path) + strlen("python");
         if (python.settings)
             continue;
         python.interpreter = path;
         python.prefix = python.base;
         python.settings = fs_head(arena, path_join(arena, python.prefix, "pyvenv.cfg"));
     }
+    /* A virtual environment may hold a copy of the interpreter rather than a link. */
+    if (python.settings && streq(python.base, python.prefix)) {
+        const char *home = environment_setting(arena, &python, "home");
+
+        python.base = home ? path_dir(arena, home) : python.base;
+        version = version ? version : environment_setting(arena, &python, "version");
+    }
+    if (python.interpreter && environment_dir("PYTHONHOME")) {
+        python.base = text_split(arena, environment_dir("PYTHONHOME"), ":").at[0];
+        python.prefix = python.settings ? python.prefix : python.base;
+    }
+    if (version && text_after(version, "3."))
+        python.name = name_for_version(machine, &python, version);
     return python;
 }
 
-bool environment_is_uvs(const struct python *python)
+const char *environment_user_base(struct arena *arena)
 {
-    return python->settings &&
-           (text_after(python->settings, "uv = ") || strstr(python->settings, "\nuv = "));
+    const char *disabled = secure_getenv("PYTHONNOUSERSITE"), *home = environment_dir("HOME");
+
+    if (disabled && *disabled && !streq(disabled, "0"))
+        return NULL;
+    if (environment_dir("PYTHONUSERBASE"))
+        return environment_dir("PYTHONUSERBASE");
+    return home ? path_join(arena, home, ".local") : NULL;
+}
+
+const char *environment_version_of(struct arena *arena, const char *site)
+{
+    const char *version = text_after(path_base(path_dir(arena, site)), "python");
+
+    return version && text_after(version, "3.")
+               ? text_slice(arena, version, strspn(version, DIGITS "."))
+               : NULL;
 }
 
 void environment_site_dirs(struct machine *machine, const char *prefix, const char *python,
@@ -98,8 +168,7 @@ static void add_prefix(struct machine *machine, struct vec *sites, const struct 
     struct vec dirs = {0};
 
     if (machine_has(machine, prefix))
-        environment_site_dirs(machine, prefix, python->name,
-                              python->settings && prefix == python->prefix, &dirs);
+        environment_site_dirs(machine, prefix, python->name, prefix != python->base, &dirs);
     vec_each(const char, dir, &dirs)
         add_site(machine->arena, sites, dir, trusted);
 }
@@ -108,17 +177,17 @@ struct vec environment_sites(struct machine *machine, const struct python *pytho
 {
     struct arena *arena = machine->arena;
     struct vec named = text_split(arena, secure_getenv("PYTHONPATH"), ":"), sites = {0};
-    const char *home = environment_dir("HOME");
+    const char *user_base = environment_user_base(arena);
+    const char *inherits = environment_setting(arena, python, "include-system-site-packages");
 
     vec_each(const char, dir, &named)
         add_site(arena, &sites, dir, true);
     if (python->settings)
         add_prefix(machine, &sites, python, python->prefix, true);
-    if (!python->interpreter ||
-        (python->settings && !strstr(python->settings, "include-system-site-packages = true")))
+    if (!python->interpreter || (inherits && !streq(text_lower(arena, inherits), "true")))
         return sites;
-    if (home)
-        add_prefix(machine, &sites, python, path_join(arena, home, ".local"), false);
+    if (user_base)
+        add_prefix(machine, &sites, python, user_base, false);
     add_prefix(machine, &sites, python, python->base, !is_shared(arena, python->base));
     return sites;
 }
@@ -209,7 +278,9 @@ const char *environment_site_of(struct arena *arena, const char *path)
     for (const char *at = path; (at = strstr(at, "-packages/")); at++)
         if (at - path >= 5 && (text_after(at - 5, "/site") || text_after(at - 5, "/dist")))
             end = at + strlen("-packages");
-    return end && *path == '/' ? text_slice(arena, path, (size_t)(end - path)) : NULL;
+    if (!end || *path != '/' || text_after(end, "/" ENVIRONMENT_STORE "/"))
+        return NULL;
+    return text_slice(arena, path, (size_t)(end - path));
 }
 
 const char *environment_prefix_of(struct arena *arena, const char *path)

@@ -28,70 +28,28 @@ static const char *start_of_text(const char *text, size_t size)
     return text_after(text, "\xef\xbb\xbf") ? text + 3 : text;
 }
 
-/* Whether the marker compares `variable` in a way that `ours` fails. */
-static bool rules_out(const char *marker, const char *variable, const char *ours)
-{
-    const char *test = strstr(marker, variable);
-
-    if (!test)
-        return false;
-    test += strlen(variable);
-    test += strspn(test, " ");
-    if (!text_after(test, "!="))
-        return !text_after(test, "not") && !strcasestr(marker, ours);
-    return strncasecmp(test + strspn(test, "!= \"'"), ours, strlen(ours)) == 0 &&
-           !strstr(marker, " or ");
-}
-
-/* Markers are not evaluated. This knows the usual ways of naming another platform alone. */
-static bool is_for_another_platform(const char *marker)
-{
-    return rules_out(marker, "platform_machine", ELF_ARCH) ||
-           rules_out(marker, "sys_platform", "linux") ||
-           rules_out(marker, "platform_system", "linux") || rules_out(marker, "os_name", "posix");
-}
-
-/* The version after an operator, or NULL. */
-static const char *read_bound(struct arena *arena, const char *specifiers, const char *sign)
-{
-    const char *pin = strstr(specifiers, sign);
-
-    if (!pin)
-        return NULL;
-    pin += strspn(pin, ">= ");
-
-    size_t length = strspn(pin, DIGITS ".");
-
-    if (!is_digit(*pin))
-        return NULL;
-    if (pin[length - 1] == '.' && pin[length] == '*')
-        length++;
-    /* A local version, as in 2.8.0+cu128, is a build of the same release. */
-    return strchr(" ,)+", pin[length]) && pin[length - 1] != '.' ? text_slice(arena, pin, length)
-                                                                 : NULL;
-}
-
 /* Returns false if `line`, which is cut up, names no package. */
-static bool add_requirement(struct arena *arena, char *line, struct vec *requirements)
+static bool add_requirement(struct arena *arena, char *line, const char *python,
+                            struct vec *requirements)
 {
-    const char *name = metadata_name(arena, line, strspn(line, NAME_CHARACTERS));
+    size_t length = strspn(line, NAME_CHARACTERS);
+    const char *name = metadata_name(arena, line, length);
     char *marker = strchrnul(line, ';');
 
     if (*marker)
         *marker++ = '\0';
 
-    const char *pin = read_bound(arena, line, "==");
+    bool optional = *marker && !markers_hold(arena, marker, python, false);
 
-    if (name && !is_for_another_platform(marker))
+    if (name && (!optional || markers_hold(arena, marker, python, true)))
         vec_push(arena, requirements,
-                 arena_make(arena, struct requirement, name, pin,
-                            pin ? pin : read_bound(arena, line, ">="),
-                            strstr(marker, "extra") != NULL));
+                 arena_make(arena, struct requirement, name, specifiers_read(arena, line + length),
+                            optional));
     return name;
 }
 
 const char *metadata_read_requirements(struct arena *arena, const char *text, size_t size,
-                                       struct vec *requirements)
+                                       const char *python, struct vec *requirements)
 {
     static const char field[] = "Requires-Dist:";
     const char *line = start_of_text(text, size), *error = NULL;
@@ -104,7 +62,7 @@ const char *metadata_read_requirements(struct arena *arena, const char *text, si
         named |= strncasecmp(line, "Name:", strlen("Name:")) == 0;
         if (strncasecmp(line, field, strlen(field)) == 0 &&
             !add_requirement(arena, text_trim(arena, line + strlen(field), length - strlen(field)),
-                             requirements))
+                             python, requirements))
             error = "has a requirement without a name";
         line += length;
         line += *line == '\r';
@@ -214,7 +172,7 @@ const char *metadata_read_conda(struct arena *arena, const char *text, size_t si
     size_t length;
 
     while (at && (item = next_string(&at, &length)))
-        add_requirement(arena, text_slice(arena, item, length), requirements);
+        add_requirement(arena, text_slice(arena, item, length), NULL, requirements);
     at = start_of_text(text, size) ? find_array(text, "\"files\"") : NULL;
     while (at && (item = next_string(&at, &length)))
         add_file(arena, item, length, -1, files);

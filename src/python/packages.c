@@ -152,10 +152,12 @@ const struct vec *packages_requirements(struct packages *packages, struct packag
     } else if (!package->has_requirements) {
         const char *path = path_join(arena, package->info, "METADATA");
         const char *text = read_text(packages, package, path, &size);
+        const char *python = environment_version_of(arena, package->root);
 
         if (text)
-            note_damage(packages, package, path,
-                        metadata_read_requirements(arena, text, size, &package->requirements));
+            note_damage(
+                packages, package, path,
+                metadata_read_requirements(arena, text, size, python, &package->requirements));
     }
     package->has_requirements = true;
     return &package->requirements;
@@ -258,5 +260,5 @@ struct package *packages_owner(struct packages *packages, const char *path)
         *slash = '\0';
         owner = owner_in(packages, dir, path + (slash - dir) + 1);
     }
-    return owner;
+    return owner ? owner : editable_owner(packages, path);
 }

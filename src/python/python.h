@@ -4,14 +4,38 @@
 #include "loader/machine.h"
 
 /*
+ * specifiers.c: Conditions on a version, with commas between them, such as ">=12.1,<13,!=12.2.*".
+ * They hold only operators and numbers, so they are safe to give to an installer.
+ */
+
+/*
+ * Reads what follows a package's name. Spells out "~=", and leaves out what has more than numbers.
+ */
+const char *specifiers_read(struct arena *arena, const char *text);
+
+/* Whether a version meets them all. */
+bool specifiers_admit(struct arena *arena, const char *specifiers, const char *version);
+
+/* The conditions of both, or NULL if no version can meet them. */
+const char *specifiers_combine(struct arena *arena, const char *a, const char *b);
+
+/* The version after "==", perhaps ending in ".*"; or NULL. */
+const char *specifiers_pin(struct arena *arena, const char *specifiers);
+
+/*
+ * markers.c: Whether a requirement's marker holds for this machine and a version of Python, with no
+ * extra or with any. What is unknown holds, as does any test of `python` if that is NULL.
+ */
+bool markers_hold(struct arena *arena, const char *text, const char *python, bool with_extras);
+
+/*
  * metadata.c: The files in which installers describe a package. Any bytes at all are safe to pass.
  */
 
 struct requirement {
     const char *name; /* normalised */
-    const char *pin;  /* the version after "==": digits and dots, perhaps ending in ".*"; or NULL */
-    const char *least; /* that, or the version after ">="; or NULL */
-    bool optional;     /* only with an extra */
+    const char *specifiers;
+    bool optional; /* only with an extra */
 };
 
 struct owned_file {
@@ -29,7 +53,7 @@ const char *metadata_name(struct arena *arena, const char *text, size_t length);
  * only libraries, programs and each __init__.py are listed.
  */
 const char *metadata_read_requirements(struct arena *arena, const char *text, size_t size,
-                                       struct vec *requirements); /* METADATA */
+                                       const char *python, struct vec *requirements); /* METADATA */
 const char *metadata_read_record(struct arena *arena, const char *text, size_t size,
                                  struct vec *files); /* RECORD */
 const char *metadata_read_conda(struct arena *arena, const char *text, size_t size,
@@ -47,8 +71,8 @@ struct package {
     const char *root;    /* site-packages, or the conda prefix */
     const char *info;    /* its .dist-info directory, or its file in conda-meta */
     const char *damage;  /* what is wrong with the metadata that has been read so far, or NULL */
-
     bool lacks_metadata; /* that is because a file is absent */
+    const char *project; /* the directory of an editable one, once editable_read has run; or NULL */
 
     /* Private. */
     struct vec requirements, files;
@@ -60,6 +84,7 @@ struct packages {
 
     /* Private. */
     struct map roots;
+    struct vec editable;
     char *buffer;
     size_t buffer_size;
 };
@@ -94,6 +119,17 @@ struct package *packages_other_owner(struct packages *packages, const struct pac
 const struct owned_file *packages_file(struct packages *packages, struct package *package,
                                        const char *path);
 
+/* editable.c: Packages that are imported from their projects' directories. */
+
+/*
+ * Finds those of a site, so that packages_owner knows their files. Returns the directories that
+ * they import from by other means than a path in a .pth file.
+ */
+struct vec editable_read(struct packages *packages, const char *site);
+
+/* The one of those found so far whose project holds `path`, or NULL. */
+struct package *editable_owner(struct packages *packages, const char *path);
+
 /* environment.c: The Python and conda environments that a program runs from, and the stores. */
 
 struct python {
@@ -113,8 +149,16 @@ struct site {
 /* The interpreter that goes by these paths; see process.programs. */
 struct python environment_python(struct machine *machine, const struct vec *programs);
 
-/* Whether uv has made that virtual environment. */
-bool environment_is_uvs(const struct python *python);
+/*
+ * The value of a key of its pyvenv.cfg, or NULL. The key "uv" shows that uv made the environment.
+ */
+const char *environment_setting(struct arena *arena, const struct python *python, const char *key);
+
+/* The prefix of the user's own packages, or NULL if Python would read none. */
+const char *environment_user_base(struct arena *arena);
+
+/* The version of Python that a site belongs to, such as "3.12"; or NULL. */
+const char *environment_version_of(struct arena *arena, const char *site);
 
 /* Its struct site, in its own order, from PYTHONPATH on. Some may not exist. */
 struct vec environment_sites(struct machine *machine, const struct python *python);
@@ -129,7 +173,7 @@ struct vec environment_path(struct machine *machine, const struct process *proce
 void environment_site_dirs(struct machine *machine, const char *prefix, const char *python,
                            bool virtual, struct vec *dirs);
 
-/* The site-packages or dist-packages directory that holds `path`, or NULL. */
+/* The site-packages or dist-packages directory that holds `path`, outside its store; or NULL. */
 const char *environment_site_of(struct arena *arena, const char *path);
 
 /* The prefix of the program or library at `path`: what precedes bin/, lib/ or targets/. */
@@ -145,10 +189,13 @@ const char *environment_dir(const char *variable);
 /* The root of the toolkit that a variable such as CUDA_HOME selects, or NULL. */
 const char *environment_toolkit(void);
 
+/* Below a site: the environment's own store, which also holds its copy of the shim. */
+#define ENVIRONMENT_STORE "_cudashim"
+
 /* Below a store: the directory that has one directory for each wheel. */
 #define STORE_WHEELS "wheels"
 
-/* The store below the home directory, or NULL if there is no home. */
+/* The shared store below the home directory, or NULL if there is no home. */
 const char *environment_home_store(struct machine *machine);
 
 /* That one or root's: the one that this user installs into. */

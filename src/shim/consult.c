@@ -71,6 +71,31 @@ static void report_error(struct job *job, const char *error)
         apply_report_error(&question->arena, &job->log, question->file, error);
 }
 
+/*
+ * An environment's copy of the shim stays as it is when the package `cudashim` is upgraded there.
+ */
+static void report_if_outdated(struct job *job)
+{
+    struct machine *machine = job->question->machine;
+    const char *own = live_caller((void *)consult)->l_name;
+    const char *end = strstr(own, "/" ENVIRONMENT_STORE "/");
+    const char *site = end ? text_slice(machine->arena, own, (size_t)(end - own)) : NULL;
+
+    if (!site || !machine_has(machine, path_join(machine->arena, site, "cudashim")) ||
+        machine_has(machine,
+                    path_join(machine->arena, site, "cudashim-" CUDASHIM_VERSION ".dist-info")))
+        return;
+
+    const struct package *package = packages_named(machine->packages, site, "cudashim");
+
+    if (package && version_compare(package->version, CUDASHIM_VERSION) > 0)
+        log_once(machine->arena, &job->log, own,
+                 text_format(machine->arena,
+                             "version %s is installed, but this environment still has the shim "
+                             "of " CUDASHIM_VERSION "; try: cudashim enable",
+                             package->version));
+}
+
 static void act(struct job *job, const struct plan *plan, const struct process *process,
                 struct request *request)
 {
@@ -84,6 +109,7 @@ static void act(struct job *job, const struct plan *plan, const struct process *
             return;
         }
     }
+    report_if_outdated(job);
     report_log_trouble(plan, &job->log);
     if (plan->outcome == OUTCOME_BROKEN)
         refuse(job, plan);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -87,7 +88,7 @@ static int create(const char *path, const struct entry *entry)
     if (!entry->bytes.size)
         return symlink(entry->target, path) == 0 ? 0 : errno;
 
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
     if (fd < 0)
         return errno;
@@ -105,7 +106,7 @@ int entry_write(struct cli *cli, const char *dir, const struct entry *entry, boo
                *parent = path_dir(cli->arena, path);
     unsigned long long unique; /* Process IDs repeat among the hosts that share a directory. */
     int error =
-        getrandom(&unique, sizeof(unique), 0) < 0 ? errno : entry_make_dirs(cli, parent, 0755);
+        getrandom(&unique, sizeof(unique), 0) < 0 ? errno : entry_make_dirs(cli, parent, 0777);
 
     if (error)
         return error;
@@ -125,16 +126,56 @@ int entry_write_text(struct cli *cli, const char *dir, const char *name, const c
     return entry_write(cli, dir, &(struct entry){name, .bytes = {text, strlen(text)}}, true);
 }
 
-int entry_lock_dir(struct cli *cli, const char *dir)
+void entry_share_if_root(void)
 {
-    int error = entry_make_dirs(cli, dir, 0755);
-    int fd = error ? -1 : open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (geteuid() == 0)
+        umask(022);
+}
 
-    if (fd < 0) {
-        output_failure(cli, dir, error ? error : errno);
-    } else if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        output_error(cli, "waiting for another cudashim in %s", text_printable(cli->arena, dir));
-        flock(fd, LOCK_EX);
+static struct {
+    const char *path;
+    int fd;
+} held;
+
+void entry_unlock_dir(void)
+{
+    if (!held.path)
+        return;
+    unlink(held.path);
+    close(held.fd);
+    held.path = NULL;
+}
+
+/* The lock is on a file, since on NFS one on a directory holds only for this host. */
+bool entry_lock_dir(struct cli *cli, const char *dir)
+{
+    const char *path = path_join(cli->arena, dir, ".cudashim-lock");
+    int error = entry_make_dirs(cli, dir, 0777);
+    struct stat locked, named;
+
+    /* Whoever cannot write there is in nobody's way. */
+    while (!error && !held.path && access(dir, W_OK) == 0) {
+        int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+
+        if (fd < 0) {
+            error = errno;
+            break;
+        }
+        if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+            output_error(cli, "waiting for another cudashim in %s",
+                         text_printable(cli->arena, dir));
+            flock(fd, LOCK_EX);
+        }
+        /* The run that held it has removed it. */
+        if (fstat(fd, &locked) != 0 || stat(path, &named) != 0 || locked.st_ino != named.st_ino) {
+            close(fd);
+            continue;
+        }
+        held.path = path;
+        held.fd = fd;
+        (void)atexit(entry_unlock_dir);
     }
-    return fd;
+    if (error)
+        output_failure(cli, dir, error);
+    return !error;
 }

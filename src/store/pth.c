@@ -1,64 +1,66 @@
 /*
- * The file is a line that names its format, a comment with the shim's path, and one line of code.
- * That needs no installed module, and is silent whatever goes wrong.
+ * The file is a line that names its format, a comment, and one line of code. That needs no
+ * installed module, and is silent whatever goes wrong. In format 2 the comment is cudashim's
+ * version, and the shim lies in the environment's store. In format 1 it is the shim's path.
  */
 #include "store/store.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define FILE_NAME "cudashim.pth"
 #define HEADER "# cudashim enable "
-#define VERSION "1"
 
-/* Leaves only what means itself inside two levels of Python's quotes, in any locale. */
-static const char *escaped(struct arena *arena, const char *path)
+/*
+ * site.py has imported os and sys, and set sitedir. See PyInit_cudashim_enable for the rest. A home
+ * directory may be shared by machines of two architectures.
+ */
+#define TEXT                                                                                       \
+    HEADER "2\n# " CUDASHIM_VERSION "\n"                                                           \
+           "import _imp;exec(\"try:_imp.create_dynamic(type(sys.implementation)("                  \
+           "name='cudashim_enable',origin=sitedir+'/" ENVIRONMENT_STORE                            \
+           "/'+os.uname()[4]+'/" SHIM_LIBRARY "'))\\nexcept Exception:0\")\n"
+#define SHIM_COPY ENVIRONMENT_STORE "/" ELF_ARCH "/" SHIM_LIBRARY
+
+const char *pth_path(struct cli *cli, const char *site)
 {
-    struct vec pieces = {0};
-
-    for (const char *c = path; *c; c++)
-        vec_push(arena, &pieces,
-                 text_format(arena, strchr(LETTERS DIGITS "/._-+", *c) ? "%c" : "%%%02x",
-                             (unsigned char)*c));
-    return text_join(arena, &pieces, "");
+    return path_join(cli->arena, site, FILE_NAME);
 }
 
-static const char *unescaped(struct arena *arena, const char *text, size_t length)
+/* NULL if the site has no such file, or if it is not cudashim's. */
+static struct pth *read_in(struct cli *cli, const char *site)
 {
-    static const char hex[] = DIGITS "abcdef";
-    char *path = text_slice(arena, text, length), *end = path;
+    struct arena *arena = cli->arena;
+    const char *path = pth_path(cli, site), *text = fs_head(arena, path);
+    const char *format = text ? text_after(text, HEADER) : NULL;
+    const char *line = format ? strstr(format, "\n# ") : NULL;
 
-    for (const char *c = path; *c; c++) {
-        bool coded = *c == '%' && strspn(c + 1, hex) >= 2;
+    if (!line)
+        return NULL;
+    line += strlen("\n# ");
 
-        *end++ = (char)(coded ? (strchr(hex, c[1]) - hex) * 16 + (strchr(hex, c[2]) - hex) : *c);
-        c += coded ? 2 : 0;
-    }
-    *end = '\0';
-    return path;
-}
+    const char *comment = text_unescape(arena, line, strcspn(line, "\r\n"));
 
-/* The path of the shim that the file names, or NULL if it is not cudashim's. */
-static const char *shim_named(struct cli *cli, const char *path)
-{
-    const char *text = fs_head(cli->arena, path);
-    const char *line = text && text_after(text, HEADER) ? strstr(text, "\n# ") : NULL;
-
-    return line ? unescaped(cli->arena, line + 3, strcspn(line + 3, "\r\n")) : NULL;
+    if (version_major(format) == 1)
+        return arena_make(arena, struct pth, path, comment, NULL);
+    return arena_make(arena, struct pth, path, path_join(arena, site, SHIM_COPY), comment);
 }
 
 struct vec pth_existing(struct cli *cli, const struct process *process)
 {
     struct python python = environment_python(cli->machine, &process->programs);
-    struct vec sites = environment_sites(cli->machine, &python), paths = {0};
+    struct vec sites = environment_sites(cli->machine, &python), found = {0};
 
     vec_each(const struct site, site, &sites) {
-        const char *path = path_join(cli->arena, site->path, FILE_NAME);
-
         /* Python reads no such files from PYTHONPATH. */
-        if (python.interpreter && text_ends(site->path, "-packages") && shim_named(cli, path))
-            vec_push(cli->arena, &paths, path);
+        struct pth *pth = python.interpreter && text_ends(site->path, "-packages")
+                              ? read_in(cli, site->path)
+                              : NULL;
+
+        if (pth)
+            vec_push(cli->arena, &found, pth);
     }
-    return paths;
+    return found;
 }
 
 bool pth_is_enabled(struct cli *cli, const struct process *process)
@@ -67,11 +69,16 @@ bool pth_is_enabled(struct cli *cli, const struct process *process)
     void **known = map_slot(cli->arena, &cli->enabled, program);
 
     if (!*known) {
-        struct vec paths = pth_existing(cli, process);
+        struct vec files = pth_existing(cli, process);
         bool *enabled = *known = arena_new(cli->arena, bool);
 
-        vec_each(const char, path, &paths)
-            *enabled |= fs_exists(cli->arena, shim_named(cli, path));
+        vec_each(const struct pth, pth, &files) {
+            const char *store =
+                path_join(cli->arena, path_dir(cli->arena, pth->path), ENVIRONMENT_STORE);
+
+            *enabled |= machine_valid_object(cli->machine, pth->shim) &&
+                        (pth->version || !fs_exists(cli->arena, store));
+        }
     }
     return *(bool *)*known;
 }
@@ -94,56 +101,88 @@ static const char *own_site(struct cli *cli, const struct python *python)
     return NULL;
 }
 
-static bool may_write_below(struct cli *cli, const char *dir)
+bool pth_may_write(struct cli *cli, const char *site)
 {
-    while (!fs_exists(cli->arena, dir) && dir[1])
-        dir = path_dir(cli->arena, dir);
-    return access(dir, W_OK) == 0;
+    while (!fs_exists(cli->arena, site) && site[1])
+        site = path_dir(cli->arena, site);
+    return access(site, W_OK) == 0;
 }
 
-const char *pth_path(struct cli *cli)
+const char *pth_site(struct cli *cli, const struct process *process)
 {
-    struct process process = context_process(cli, interpreter_chosen(cli));
-    struct python python = environment_python(cli->machine, &process.programs);
+    struct python python = environment_python(cli->machine, &process->programs);
     const char *site = python.interpreter ? own_site(cli, &python) : NULL;
-    const char *home = environment_dir("HOME");
+    const char *user_base = environment_user_base(cli->arena);
     struct vec personal = {0};
 
-    if (site && !python.settings && python.name && home && !may_write_below(cli, site)) {
-        environment_site_dirs(cli->machine, path_join(cli->arena, home, ".local"), python.name,
-                              true, &personal);
+    if (site && !python.settings && python.name && user_base && !pth_may_write(cli, site)) {
+        environment_site_dirs(cli->machine, user_base, python.name, true, &personal);
         site = personal.at[0];
     }
-    return site ? path_join(cli->arena, site, FILE_NAME) : NULL;
+    return text_copy(cli->arena, site);
 }
 
-bool pth_write(struct cli *cli, const char *path)
+/* Returns 0 or an errno value. */
+static int copy_shim(struct cli *cli, const char *shim, const char *site)
+{
+    struct fs_file file;
+
+    if (!fs_map(cli->arena, shim, &file))
+        return errno;
+
+    struct entry copy = {SHIM_COPY, .bytes = {file.data, file.size}};
+
+    if (entry_hash_at(cli, path_join(cli->arena, site, SHIM_COPY)) == entry_hash(&copy))
+        return 0;
+    return entry_write(cli, site, &copy, true);
+}
+
+bool pth_write(struct cli *cli, const char *site)
 {
     struct arena *arena = cli->arena;
-    const char *shim = self_shim(cli);
+    const char *shim = self_shim(cli), *path = pth_path(cli, site);
+    const struct pth *earlier = read_in(cli, site);
 
     if (!shim)
         return false;
-    if (fs_exists(arena, path) && !shim_named(cli, path)) {
+    if (!earlier && fs_exists(arena, path)) {
         output_error(cli, "%s is in the way, and cudashim did not make it",
                      text_printable(arena, path));
         return false;
     }
-    shim = escaped(arena, shim);
+    /* On a file system without permissions, the environment's own code is no safer. */
+    if (fs_open_to_all(arena, shim) && !fs_open_to_all(arena, path_join(arena, site, "."))) {
+        output_error(cli, "any user can replace %s, so it is not copied into the environment",
+                     text_printable(arena, shim));
+        return false;
+    }
+    if (earlier && earlier->version && version_compare(earlier->version, CUDASHIM_VERSION) > 0 &&
+        machine_valid_object(cli->machine, earlier->shim))
+        return true;
 
-    /* site.py has imported os and sys. See PyInit_cudashim_enable for the rest. */
-    const char *text =
-        text_format(arena,
-                    HEADER VERSION
-                    "\n# %s\nimport _imp;exec(\"try:_imp.create_dynamic(type(sys.implementation)"
-                    "(name='cudashim_enable',origin=os.fsdecode(b'%s')))\\nexcept Exception:0\")\n",
-                    shim, text_replace(arena, shim, "%", "\\\\x"));
-    mode_t mask = umask(022);
-    int error = entry_write_text(cli, path_dir(arena, path), FILE_NAME, text);
+    int error = copy_shim(cli, shim, site);
 
+    error = error ? error : entry_write_text(cli, site, FILE_NAME, TEXT);
     cli->enabled = (struct map){0};
-    umask(mask);
     if (error)
         output_failure(cli, path, error);
     return !error;
+}
+
+bool pth_remove(struct cli *cli, const struct pth *pth)
+{
+    const char *store = path_join(cli->arena, path_dir(cli->arena, pth->path), ENVIRONMENT_STORE);
+    struct vec copies = {0};
+
+    if (unlink(pth->path) != 0) {
+        output_failure(cli, pth->path, errno);
+        return false;
+    }
+    fs_glob(&(struct fs){cli->arena}, store, "*/" SHIM_LIBRARY, &copies);
+    vec_each(const char, copy, &copies) {
+        unlink(copy);
+        rmdir(path_dir(cli->arena, copy));
+    }
+    rmdir(store);
+    return true;
 }

@@ -22,16 +22,18 @@ void fuzz_one(struct arena *arena, struct elf_span input)
 
     if (name)
         check_name(arena, name);
-    fuzz_touch(metadata_read_requirements(arena, text, input.size, &requirements));
+    fuzz_touch(metadata_read_requirements(arena, text, input.size, "3.12", &requirements));
     fuzz_touch(metadata_read_record(arena, text, input.size, &files));
     fuzz_touch(metadata_read_conda(arena, text, input.size, &requirements, &files));
     assert(memcmp(text, input.data, input.size) == 0);
 
     vec_each(const struct requirement, requirement, &requirements) {
         check_name(arena, requirement->name);
-        check_version(requirement->pin);
-        check_version(requirement->least);
-        assert(!requirement->pin || streq(requirement->least, requirement->pin));
+        check_version(specifiers_pin(arena, requirement->specifiers));
+        assert(!*requirement->specifiers ||
+               text_made_of(requirement->specifiers, DIGITS ".*,<>=!"));
+        assert(streq(specifiers_read(arena, requirement->specifiers), requirement->specifiers));
+        specifiers_admit(arena, requirement->specifiers, "12.1");
     }
     vec_each(const struct owned_file, file, &files)
         assert(*file->path && strlen(file->path) <= input.size && file->size >= -1);

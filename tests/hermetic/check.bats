@@ -157,9 +157,8 @@ cutensor() {
 
 @test "pyenv's interpreter is the active one, and a link loop does no harm" {
     mkdir -p .pyenv/{shims,versions/3.12.1/bin}
-    printf '#!/bin/sh\n' >.pyenv/shims/python3 && chmod +x .pyenv/shims/python3
+    printf '#!/bin/sh\necho %s\n' "$T/.pyenv/versions/3.12.1/bin/python3" | install /dev/stdin .pyenv/shims/python3
     cp "$OPENER" .pyenv/versions/3.12.1/bin/python3
-    echo 3.12.1 >.pyenv/version
     library .pyenv/versions/3.12.1/lib/python3.12/site-packages/a.so
     ln -s . .pyenv/versions/3.12.1/lib/python3.12/site-packages/loop
     shim PATH="$T/.pyenv/shims" check

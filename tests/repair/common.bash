@@ -9,7 +9,7 @@ source "$BATS_TEST_DIRNAME/../lib/packages.bash"
 
 FIXTURES=$BATS_TEST_DIRNAME/fixtures
 MADE=$BATS_RUN_TMPDIR/wheels
-STORE=/usr/local/lib/cudashim
+SHARED=/usr/local/lib/cudashim
 CUDART=nvidia-cuda-runtime-cu12
 CUDASHIM=/opt/cudashim/cudashim
 
@@ -145,6 +145,17 @@ infer() {
         --imports cudaGetDeviceProperties_v2,cublasCreate_v2
 }
 
+# needs_cudart PACKAGE [OPTION...]: it needs only cudart 12, for which nothing can stand.
+needs_cudart() {
+    package "$@" --needs "$(file_of "$CUDART-12.8.90" libcudart.so.12)" --imports cudaGetDeviceProperties_v2
+}
+
+# gets RELEASE MODULE [LAUNCHER...]: the module's cudart is from that wheel.
+gets() {
+    exits 0 "${@:3}" python3 -c "import $2; print(open('/proc/self/maps').read())"
+    [[ $(grep -o '/.*/libcudart.so.12$' <<<"$output" | sort -u) == *"/$1-$(uname -m)/"* ]]
+}
+
 # Environments. Each sets $SITE, and is activated.
 
 # bare_venv [DIR [PYTHON]]
@@ -219,7 +230,7 @@ fails_to_import() {
 
 # Every installed file, apart from cudashim's own.
 contents() {
-    find "$ROOT$SITE" -type f ! -name cudashim.pth -exec cksum {} + | sort
+    find "$ROOT$SITE" -type f ! -name cudashim.pth ! -path '*/_cudashim/*' -exec cksum {} + | sort
 }
 
 # fixes MODULES [OPTION...]: afterwards plain Python imports them, and no installed file has changed.
@@ -235,7 +246,7 @@ fixes() {
 
 # stores [RELEASE...]: the stores hold those, and nothing else.
 stores() {
-    local dirs=("$ROOT$STORE"/wheels/{*,.[!.]*} "$T"/home/.local/share/cudashim/wheels/{*,.[!.]*}) dir held=()
+    local dirs=({"$ROOT$SITE/_cudashim","$ROOT$SHARED","$T"/home/.local/share/cudashim}/wheels/{*,.[!.]*}) dir held=()
     for dir in "${dirs[@]}"; do
         [[ ! -e $dir && ! -L $dir ]] || held+=("$(basename "$dir"/*.dist-info .dist-info | tr _ -)")
     done

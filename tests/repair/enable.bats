@@ -17,7 +17,7 @@ everything() {
     find "$ROOT"/{opt,usr/local} "$T/home" ! -type d | sort
 }
 
-# toggles DIR: enable writes one file there, and disable takes it away.
+# toggles DIR: enable writes two files there, and disable takes them away.
 toggles() {
     local before
     speech
@@ -25,7 +25,7 @@ toggles() {
     before=$(everything)
     exits 0 cudashim enable
     exits 0 cudashim enable
-    [[ $(comm -13 <(echo "$before") <(everything)) == "$1/cudashim.pth" ]]
+    [[ $(comm -13 <(echo "$before") <(everything)) == "$1/_cudashim/$(uname -m)/libcudashim.so"$'\n'"$1/cudashim.pth" ]]
     exits 0 python3 -c "$ASK"
     logs "libcublas.so.12 -> ${SITE%/*}/" /nvidia/cu13/lib/libcublas.so.13
     exits 0 cudashim check
@@ -33,6 +33,7 @@ toggles() {
     exits 0 cudashim disable
     exits 1 python3 -c "$ASK"
     diff <(echo "$before") <(everything)
+    [[ ! -e $1/_cudashim ]]
 }
 
 # quiet [PYTHON_OPTION...]
@@ -144,14 +145,43 @@ other_pythons() {
     pip_venv
     speech
     exits 0 cudashim enable
-    echo text >"$ROOT/opt/cudashim/libcudashim.so"
+    echo text >"$ROOT$SITE/_cudashim/$(uname -m)/libcudashim.so"
     quiet -X dev -W error
-    rm -r "$ROOT/opt/cudashim"
+    rm -r "$ROOT$SITE/_cudashim"
     quiet -X dev -W error
-    exits 0 "$BUILD/cudashim" check
+    exits 0 cudashim check
     prints "cudashim fix"
-    exits 0 "$BUILD/cudashim" fix --yes
+    exits 0 cudashim fix --yes --minimal
     exits 0 python3 -c "$ASK"
+}
+
+@test "a shim that any user can replace is not copied" {
+    pip_venv
+    chmod 777 "$ROOT/opt/cudashim"
+    exits 1 cudashim enable
+    logs "any user can replace /opt/cudashim/libcudashim.so"
+    [[ ! -e $ROOT$SITE/cudashim.pth ]]
+}
+
+@test "an older copy of the shim does not stay in charge unnoticed, and a newer one is kept" {
+    pip_venv
+    installed nvidia-cuda-runtime-13.0.96
+    package infer --needs "$(file_of nvidia-cuda-runtime-13.0.96 libcudart.so.13)"
+    exits 0 cudashim enable
+    mkdir "$ROOT$SITE"/cudashim{,-99.0.dist-info}
+    imports infer
+    logs "version 99.0 is installed" "try: cudashim enable"
+    rmdir "$ROOT$SITE"/cudashim{,-99.0.dist-info}
+
+    sed -i '2s/.*/# 0.0.1/' "$ROOT$SITE/cudashim.pth"
+    exits 1 cudashim check --strict
+    prints "the shim of cudashim 0.0.1"
+    follow_advice
+    exits 0 cudashim check --strict
+
+    sed -i '2s/.*/# 99.0/' "$ROOT$SITE/cudashim.pth"
+    exits 0 cudashim enable
+    grep -qx '# 99.0' "$ROOT$SITE/cudashim.pth"
 }
 
 @test "a file of that name that is not cudashim's is left alone" {

@@ -18,18 +18,45 @@ torch_13() {
     torch nvidia-cuda-runtime-13.0.96:libcudart.so.13 nvidia-nccl-cu13-2.29.7:libnccl.so.2:ncclCommResume
 }
 
-@test "only what no substitute covers is fetched, and a second run has nothing to do" {
+@test "the real library is fetched although a substitute would do, and a second run has nothing to do" {
     pip_venv
     infer
     fixes infer
-    stores "$NEWEST"
+    stores nvidia-cublas-cu12-12.8.4.1 "$NEWEST"
+    imports infer
+    [[ $stderr != *libcublas.so.13* ]]
     exits 0 cudashim fix
     [[ $output != *"To "* && -z $stderr ]]
 }
 
+@test "--minimal fetches only what no substitute covers" {
+    pip_venv
+    infer
+    fixes infer --minimal
+    stores "$NEWEST"
+}
+
+@test "the substitute stays if the real library cannot be fetched, or lacks an import" {
+    pip_venv
+    infer
+    rm "$ROOT"/opt/index/nvidia_cublas_cu12*
+    exits 0 cudashim fix --yes
+    logs "note: what stands in for libcublas.so.12 stays"
+    imports infer
+
+    library new/libcublas.so.13 --exports cublasLater
+    cp new/libcublas.so.13 "$ROOT$SITE/nvidia/cu13/lib"
+    library new/libcublas.so.12 --exports cublasLater
+    package later --needs new/libcublas.so.12 --imports cublasLater
+    cp "$MADE"/index/nvidia_cublas_cu12* "$ROOT/opt/index"
+    exits 0 cudashim fix --yes
+    imports later
+    logs libcublas.so.13
+}
+
 @test "an environment of uv needs no pip" {
     uv_venv
-    infer
+    needs_cudart infer
     fixes infer
     stores "$NEWEST"
 }
@@ -46,19 +73,65 @@ torch_13() {
     fixes infer
 }
 
-@test "a user who is not root gets a store in the home" {
+@test "for a program, a user who is not root gets a store in the home" {
     pip_venv
-    infer
     become 1000
-    fixes infer
-    [[ -d home/.local/share/cudashim/wheels/$CUDART && ! -e $ROOT$STORE ]]
+    program "$ROOT/opt/app" --needs "$(file_of "$NEWEST" libcudart.so.12)"
+    exits 0 cudashim fix --yes /opt/app
+    [[ -d home/.local/share/cudashim/wheels/$NEWEST-$(uname -m) && ! -e $ROOT$SHARED && ! -e $ROOT$SITE/_cudashim ]]
 }
 
-@test "the release that a package pins is the one fetched" {
+@test "requirements are followed in full" {
     pip_venv
-    infer --requires "$CUDART==12.8.90; extra == 'cuda'"
-    fixes infer
-    stores "$CUDART-12.8.90"
+    while read -r release requirement; do
+        rm -rf tree-infer "$ROOT$SITE"/{infer*,_cudashim}
+        needs_cudart infer --requires "$CUDART$requirement"
+        exits 0 cudashim fix --yes
+        stores "$CUDART-$release"
+    done <<EOF
+12.8.90 ==12.8.90; extra == 'cuda'
+12.8.90 ~=12.8.0
+12.8.90 [x] (>=12.1, <12.9)
+12.8.90 !=12.9.*
+12.8.90 <=12.8.90; (platform_machine == "$(uname -m)" or os_name == "nt") and python_version >= "3.10"
+12.9.79 ==12.8.90; python_version < "3.9"
+12.9.79 ==12.8.90; sys_platform == "win32" and extra == "cuda"
+12.9.79 ==12.8.90; platform_machine not in "x86_64 aarch64"
+EOF
+}
+
+@test "a compiler is not newer than the driver" {
+    pip_venv
+    kernel_driver 535.183.01
+    package jit --needs "$(file_of nvidia-cuda-nvrtc-cu12-12.8.93 libnvrtc.so.12)"
+    fixes jit
+    stores nvidia-cuda-nvrtc-cu12-12.1.105
+}
+
+@test "a module for a CUDA that is not known yet gets no wheel of another" {
+    pip_venv
+    library later/libcudart.so.99
+    package later --needs later/libcudart.so.99 --needs "$(file_of nvidia-nccl-cu12-2.29.3 libnccl.so.2)"
+    exits 1 cudashim fix --yes
+    stores
+}
+
+@test "a library is fetched by its name, or by a script that names it" {
+    pip_venv
+    exits 0 cudashim fix --yes libnccl.so.2
+    printf 'import ctypes\nctypes.CDLL("libcudart.so.12")\n' >app.py
+    exits 1 cudashim check app.py
+    exits 0 cudashim fix --yes app.py
+    exits 0 python3 app.py
+    [[ ! -e $ROOT$SHARED ]]
+}
+
+@test "a script that tries several majors needs only one" {
+    pip_venv
+    installed nvidia-cuda-runtime-13.0.96
+    printf 'NAMES = "libcudart.so.12", "libcudart.so.13", "libcuda.so.1"\n' >app.py
+    exits 0 cudashim fix --yes app.py
+    stores
 }
 
 @test "cuDNN 8 goes beside cuDNN 9" {
@@ -217,7 +290,7 @@ torch_13() {
     infer
     exits 1 cudashim fix --dry-run --yes
     prints "$CUDART " " MB " https://docs.nvidia.com/cuda/eula/ "$SITE/cudashim.pth" $'To fix:\n  cudashim fix'
-    [[ ! -e $ROOT$STORE && ! -e $ROOT$SITE/cudashim.pth ]]
+    [[ ! -e $ROOT$SITE/_cudashim && ! -e $ROOT$SITE/cudashim.pth ]]
 }
 
 @test "nothing happens without consent, which only a terminal can give" {
@@ -229,7 +302,7 @@ torch_13() {
         exits 1 sh -c "echo $answer | script -qec 'cudashim fix' /dev/null"
         prints "Go ahead?"
     done
-    [[ ! -e $ROOT$STORE && ! -e $ROOT$SITE/cudashim.pth ]]
+    [[ ! -e $ROOT$SITE/_cudashim && ! -e $ROOT$SITE/cudashim.pth ]]
     exits 0 sh -c "echo Yes | script -qec 'cudashim fix' /dev/null"
     prints "Successfully installed"
     imports infer
@@ -237,11 +310,11 @@ torch_13() {
 
 @test "--json leaves standard output to the report" {
     pip_venv
-    infer
+    needs_cudart infer
     exits 1 cudashim fix --json --dry-run
     jq -e '.status == "broken" and .enabled == false and [.wheels[] | .status, .for] == ["planned", "libcudart.so.12"]' <<<"$output"
     exits 0 cudashim fix --json --yes
-    jq -e --arg path "$STORE/wheels/$CUDART" '.enabled and .fix == [] and [.wheels[] | .status, .path, .megabytes > 0] == ["installed", $path, true]' <<<"$output"
+    jq -e --arg path "$SITE/_cudashim/wheels/$NEWEST-$(uname -m)" '.enabled and .fix == [] and [.wheels[] | .status, .path, .megabytes > 0] == ["installed", $path, true]' <<<"$output"
 }
 
 @test "--json reports when consent is lacking too" {

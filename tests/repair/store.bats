@@ -8,7 +8,9 @@ NEWEST=$CUDART-12.9.79
 
 broken() {
     pip_venv
-    infer
+    needs_cudart infer
+    STORE=$SITE/_cudashim
+    WHEEL=$NEWEST-$(uname -m)
 }
 
 pausing() {
@@ -37,6 +39,25 @@ interrupted_by() {
     stores "$NEWEST"
 }
 
+@test "killed at its changes to the disk, it loses nothing and a second run finishes" {
+    uv_venv
+    needs_cudart earlier
+    exits 0 cudashim fix --yes
+    package later --needs "$(file_of nvidia-nccl-cu12-2.29.3 libnccl.so.2)"
+    cp -a "$ROOT$SITE" before
+    for call in mkdir{,at} rename{,at,at2} unlink{,at} rmdir fsync chmod fchmodat; do
+        for moment in 1 2 3 4; do
+            rm -r "$ROOT$SITE" && cp -a before "$ROOT$SITE"
+            ! on strace -o /dev/null -e inject="?$call:signal=KILL:when=$moment" cudashim fix --yes &>/dev/null || break
+            imports earlier
+            exits 0 cudashim fix --yes
+            imports "earlier, later"
+            killed=$((killed + 1))
+        done
+    done
+    ((killed > 12))
+}
+
 @test "of two at once, the second waits and fetches nothing" {
     broken
     pausing
@@ -53,18 +74,58 @@ interrupted_by() {
 
 @test "a full disk leaves nothing" {
     broken
-    SANDBOX_ARGS+=(--size 1048576 --tmpfs "$STORE")
-    exits 0 sh -ec "head -c 1040000 /dev/zero >$STORE/filler
+    SANDBOX_ARGS+=(--size 8388608 --tmpfs "$STORE")
+    exits 0 sh -ec "head -c 8380000 /dev/zero >$STORE/filler
         if cudashim fix --yes; then exit 9; fi
         [ -z \"\$(ls -A $STORE/wheels)\" ]
         rm $STORE/filler && cudashim fix --yes && python3 -c 'import infer'"
-    logs "No space left"
+    logs "could not install $CUDART: the disk is full"
+    [[ $stderr != *network* ]]
+}
+
+@test "a store on a file system that runs no code is not filled" {
+    broken
+    mkdir "$ROOT/opt/scratch"
+    on mount -t tmpfs x /opt/scratch || skip "needs root, to mount"
+    exits 1 sh -c 'mount -t tmpfs -o noexec,mode=755 x /opt/scratch && cudashim fix --yes --store /opt/scratch'
+    logs noexec
+}
+
+@test "fix fails if a library that it has fetched does not load" {
+    broken
+    library tree/nvidia/cuda_runtime/lib/libcudart.so.12 --exports cudaGetDeviceProperties_v2 \
+        --code 'void abort(void); __attribute__((constructor)) static void up(void) { abort(); }'
+    publish tree "$CUDART" 12.9.80 "$ROOT/opt/index"
+    exits 1 cudashim fix --yes
+    logs "libcudart.so.12 does not load in $VENV/bin/python3"
+}
+
+@test "another release than was asked for is not kept" {
+    uv_venv
+    needs_cudart infer --requires "$CUDART==12.8.90"
+    echo "override-dependencies = ['$CUDART==12.9.79']" >uv.toml
+    exits 1 UV_CONFIG_FILE="$T/uv.toml" cudashim fix --yes
+    logs "$CUDART==12.8.90 was asked for, but the installer gave 12.9.79"
+    stores
+}
+
+@test "a project's overrides do not apply to the fetch, but its index does" {
+    uv_venv
+    needs_cudart infer
+    printf '[tool.uv]\noverride-dependencies = ["%s==12.8.90"]\n' "$CUDART" >pyproject.toml
+    exits 0 cudashim fix --yes
+    stores "$NEWEST"
+    exits 0 cudashim fix --remove
+    printf '[tool.uv]\nfind-links = ["/opt/index"]\n' >pyproject.toml
+    exits 0 env -u UV_FIND_LINKS cudashim fix --yes
 }
 
 @test "a failed download leaves nothing, and says what to do without a network" {
     broken
     exits 1 PIP_FIND_LINKS= cudashim fix --yes
-    logs "could not install $CUDART" PIP_FIND_LINKS
+    logs "could not install $CUDART: no such release"
+    exits 1 PIP_FIND_LINKS= PIP_NO_INDEX=0 PIP_RETRIES=1 PIP_INDEX_URL=http://127.0.0.1:9/simple cudashim fix --yes
+    logs "could not install $CUDART: the index cannot be reached" PIP_FIND_LINKS
     stores
 }
 
@@ -107,7 +168,7 @@ interrupted_by() {
 
 @test "an environment without pip borrows the system's" {
     bare_venv
-    infer
+    needs_cudart infer
     fixes infer
 }
 
@@ -155,7 +216,7 @@ interrupted_by() {
     broken
     store=$T/"big: disk's \$5"
     fixes infer --store "${store##*/}"
-    [[ $(readlink "$ROOT$STORE/wheels/$CUDART") == "$store/wheels/$CUDART" ]]
+    [[ $(readlink "$ROOT$STORE/wheels/$WHEEL") == "$store/wheels/$WHEEL" ]]
     exits 0 cudashim fix --remove --store "$store"
     [[ -z $(ls -A "$store/wheels") ]]
     stores
@@ -174,12 +235,13 @@ interrupted_by() {
     exits 0 cudashim fix --yes --store elsewhere
     exits 0 cudashim fix --remove
     stores
-    [[ ! -e elsewhere/wheels/$CUDART ]] || contains "$output$stderr" "$T/elsewhere"
+    [[ -d elsewhere/wheels/$WHEEL ]]
+    logs "$T/elsewhere"
 }
 
 @test "--remove takes only what fix put there" {
     broken
-    mine=$ROOT$STORE/wheels/$CUDART
+    mine=$ROOT$STORE/wheels/$WHEEL
     mkdir -p "$mine" && echo mine >"$mine/notes"
     fixes infer
     exits 0 cudashim fix --remove --dry-run
@@ -221,10 +283,32 @@ serves_another_user() {
     serves_another_user
 }
 
+@test "root's links under umask 077 serve another user, and a user's own umask is obeyed" {
+    broken
+    needs_other_user
+    installed nvidia-cublas-13.1.0.3
+    program "$ROOT/opt/app" --needs "$(file_of nvidia-cublas-cu12-12.8.4.1 libcublas.so.12)"
+    exits 0 sh -c 'umask 077 && cudashim link /opt/links /opt/app'
+    exits 0 "${OTHER[@]}" LD_LIBRARY_PATH=/opt/links /opt/app
+    become 1000
+    exits 0 sh -c 'umask 007 && cudashim fix --yes'
+    [[ -z $(find "$ROOT$STORE" "$ROOT$SITE/cudashim.pth" -perm /007 -o ! -perm -060) ]]
+}
+
+@test "wheels for another architecture stay beside this one's" {
+    broken
+    exits 0 cudashim fix --yes
+    other=$ROOT$STORE/wheels/$NEWEST-other
+    mv "$ROOT$STORE/wheels/$WHEEL" "$other"
+    printf '\xf3' | dd of="$(echo "$other"/nvidia/*/lib/libcudart.so.12)" bs=1 seek=18 conv=notrunc status=none
+    fixes infer
+    stores "$NEWEST" "$NEWEST"
+}
+
 @test "root with another user's HOME, as under sudo, leaves it to that user" {
     broken
     needs_other_user
-    mkdir home && chown 4242 home
+    mkdir -p home && chown 4242 home
     fixes infer
     [[ -z $(ls -A home) ]]
 }
