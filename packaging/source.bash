@@ -5,7 +5,8 @@
 # Archives that are at hand go with it: only Meson 1.3 and later read the variable themselves.
 copy_source() {
     local archives=${MESON_PACKAGE_CACHE_DIR:-$SOURCE/subprojects/packagecache}
-    mkdir -p "$1/subprojects"
+    mkdir -p "$1"/{subprojects,tools}
+    cp "$SOURCE/tools/tables.py" "$1/tools"
     cp -R "$SOURCE"/{LICENSE,meson.build,meson_options.txt,pyproject.toml} \
         "$SOURCE"/{conf,man,packaging,python,src} "$1"
     cp -R "$SOURCE"/subprojects/{*.wrap,packagefiles} "$1/subprojects"

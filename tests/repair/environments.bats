@@ -33,7 +33,7 @@ print(*(p for p in sys.path[1:] if os.path.exists(p + "/marker")), sep="\n")')
     for python in "${pythons[@]}"; do
         [[ -x $python ]] || continue
         [[ $python == /usr/* ]] || SANDBOX_ARGS+=(--ro-bind "${python%/bin/*}" "${python%/bin/*}")
-        for options in "" --copies --system-site-packages; do
+        for options in --system-site-packages --copies ""; do
             rm -rf "$ROOT/opt/venv" base
             # shellcheck disable=SC2086 # There may be none.
             "$python" -m venv --without-pip $options "$ROOT/opt/venv"
