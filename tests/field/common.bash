@@ -26,3 +26,28 @@ report_size() {
     done
     echo "# the store holds $(megabytes "$1") MB; pip would install $(megabytes "${dirs[@]}") MB" >&3
 }
+
+CUDART=nvidia-cuda-runtime-cu12
+NO_CUDART="libcudart.so.12: cannot open shared object file"
+
+# infer_wheel DIR [RELEASE]: writes DIR/$INFER, a package that links cudart 12 and does not install
+# it. An extra, which nobody asks for, pins RELEASE. Importing it prints cudart's version.
+INFER=infer-1.0-py3-none-linux_$(uname -m).whl
+infer_wheel() {
+    local tree=$WORK/infer-tree info=infer-1.0.dist-info
+    mkdir -p "$1" "$tree"/{infer,"$info"}
+    cc -shared -fPIC -o "$tree/infer/libinfer.so" "$SOURCE/tests/field/fixtures/infer.c" \
+        "$(package_dir cudart-12)/nvidia/cuda_runtime/lib/libcudart.so.12"
+    cat >"$tree/infer/__init__.py" <<'EOS'
+import ctypes
+print(ctypes.CDLL(__path__[0] + "/libinfer.so").cudart_version())
+EOS
+    printf '%s\n' "Metadata-Version: 2.1" "Name: infer" "Version: 1.0" "Provides-Extra: cuda" \
+        ${2:+"Requires-Dist: $CUDART==$2; extra == 'cuda'"} >"$tree/$info/METADATA"
+    printf '%s\n' "Wheel-Version: 1.0" "Root-Is-Purelib: false" "Tag: py3-none-linux_$(uname -m)" \
+        >"$tree/$info/WHEEL"
+    printf '%s,,\n' infer/{__init__.py,libinfer.so} "$info"/{METADATA,WHEEL,RECORD} \
+        >"$tree/$info/RECORD"
+    env -C "$tree" "$PYTHON" -m zipfile --create "$1/$INFER" infer "$info"
+    rm -r "$tree"
+}

@@ -21,15 +21,12 @@ with_uv() {
 }
 
 store() {
-    if ((EUID == 0)); then
-        echo "$ROOT/usr/local/lib/cudashim"
-    else
-        echo "$WORK/home/.local/share/cudashim"
-    fi
+    echo "$SITE/_cudashim"
 }
 
 installed() {
-    find "$SITE" -type f \( -name '*.so*' -o -name RECORD \) -printf '%p %i %s %T@\n' | sort
+    find "$SITE" -path "$(store)" -prune -o \
+        -type f \( -name '*.so*' -o -name RECORD \) -printf '%p %i %s %T@\n' | sort
 }
 
 # fixes DISTRIBUTION TEXT: it fails with TEXT before, and works after. No installed file changes.

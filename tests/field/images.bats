@@ -64,8 +64,28 @@ EOS
     container=$(images from localhost/after)
     succeeds as_user "$container" python -c "${REACH[onnxruntime-gpu]}"
     succeeds as_user "$container" cudashim check
-    report_size "$(images mount "$container")/usr/local/lib/cudashim" \
+    report_size "$(images mount "$container")/app/lib/python3.11/site-packages/_cudashim" \
         cudnn-9 {cudart,cublas,cufft,curand,nvjitlink,nvrtc}-12
+}
+
+@test "a last stage that copies only the environment has the repair, for another user" {
+    mkdir -p "$ROOT$TOOLKIT"
+    infer_wheel "$WORK/context"
+    image last <<'EOS'
+FROM localhost/base AS build
+COPY . /wheels/
+RUN pip install --no-index /wheels/*.whl && ! python -c 'import infer'
+RUN cudashim fix --yes
+
+FROM localhost/base
+RUN rm -r /app /dist
+COPY --from=build /app /app
+EOS
+    container=$(images from localhost/last)
+    succeeds as_user "$container" python -c 'import os, infer; assert os.getuid() == 1000'
+    count_is 1 '12???' <<<"$output"
+    succeeds as_user "$container" cudashim check
+    contains "$output" "infer 1.0"
 }
 
 @test "link as a RUN line starts llama.cpp for CUDA 12 on cuBLAS 13" {

@@ -52,14 +52,33 @@ notebook() {
     succeeds in_venv "${@:2}" python3 -c "import ctypes, cudashim, pathlib"$'\n'"$1"
 }
 
-@test "pip installs the built wheel, and uninstalls all but the file of enable, which is then silent" {
+@test "pip installs the built wheel, and uninstalls all but what enable wrote, which keeps working" {
     with_wheel
     ls "$DIST"/cudashim-*-py3-none-manylinux_2_28_*.whl "$SITE/cudashim/py.typed"
     works
     "$PYTHON" -m pip --python "$VENV/bin/python" uninstall --yes cudashim
-    [ "$(find "$VENV" -name '*cudashim*')" = "$SITE/cudashim.pth" ]
+    diff <(printf '%s\n' "$SITE"/{_cudashim,cudashim.pth}) \
+        <(find "$VENV" -name '*cudashim*' -prune -print | LC_ALL=C sort)
+    loads_cudart libcudart.so.12 in_venv
+
+    # The file that is left alone is silent.
+    rm -r "$SITE/_cudashim"
     succeeds in_venv python3 -W error -c pass
     [ "$output$stderr" = "" ]
+}
+
+@test "python -m cudashim is the command, for that Python even if another is on the PATH" {
+    with_wheel
+    toolkit cudart-12
+    module=(sandbox "$VENV/bin/python" -m cudashim)
+    succeeds "${module[@]}" --version
+    [ "$output" = "$("$VENV/bin/cudashim" --version)" ]
+    run -2 "${module[@]}" --no-such-option
+
+    fails_with "cannot open shared object file" in_venv python3 -c "$APP" libcudart.so.12
+    succeeds "${module[@]}" enable
+    contains "$output" "$SITE/cudashim.pth"
+    loads_cudart libcudart.so.12 in_venv
 }
 
 @test "pip installs from a git URL, with only a compiler and without root" {
