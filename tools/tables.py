@@ -98,6 +98,11 @@ class Tables:
         return "\n".join([*self.lines, f"const char table_pool[] =\n{pool};"])
 
 
+def tenths(number: str) -> int:
+    """86 for a compute capability or a version of PTX of 8.6, and 0 for none."""
+    return int(number.replace(".", "").strip("-") or 0)
+
+
 def release(tables: Tables, library: int, row: str) -> dict[str, object]:
     fields = ["" if field == "-" else field for field in split(row, "|")] + ["", ""]
     version, cuda, pip, conda, pip_only, conda_only = fields[:6]
@@ -114,12 +119,12 @@ def catalog(tables: Tables, sections: list[Section]) -> None:
     libraries: list[dict[str, object]] = []
     releases: list[dict[str, object]] = []
     for index, section in enumerate(sections):
-        device, _, ceiling = section.value("ceiling").partition(" ")
+        gpu, _, ceiling = section.value("ceiling").partition(" ")
         row: dict[str, object] = dict(
             stem=literal([section.name]),
             first_release=len(releases),
             release_count=len(section.rows("release")),
-            ceiling_device=device or 0,
+            ceiling_gpu=tenths(gpu),
             ceiling=tables.text(ceiling),
             wheel_dirs=tables.pooled(section.items("wheel")),
             often_static=section.flag("static"),
@@ -202,14 +207,59 @@ def majors(tables: Tables, sections: list[Section]) -> None:
         dict(
             cuda_major=section.name,
             driver=tables.text(section.value("driver")),
-            device=section.value("device") or 0,
+            gpu=tenths(section.value("gpu")),
             oldest=tables.text(section.value("oldest")),
             layouts=tables.pooled(section.rows("layout")),
-            minors=tables.pooled(section.items("minors")),
         )
         for section in sections
     ]
+    branches: list[dict[str, object]] = [
+        dict(branch=branch, cuda_major=section.name, cuda_minor=minor, ptx_version=tenths(ptx))
+        for section in sections
+        for branch, minor, ptx in map(str.split, section.items("branch"))
+    ]
     tables.array("cuda_requirements", "table_cuda_majors", rows)
+    tables.array("driver_branch", "table_branches", branches)
+
+
+def gpus(tables: Tables, sections: list[Section]) -> None:
+    rows: list[dict[str, object]] = [
+        dict(id="0x" + device, capability=tenths(section.name), consumer=int(kind == "consumer"))
+        for section in sections
+        for kind in ("consumer", "other")
+        for device in section.items(kind)
+    ]
+    tables.array("gpu_row", "table_gpus", rows)
+
+
+def builds(tables: Tables, sections: list[Section]) -> None:
+    rows: list[dict[str, object]] = [
+        dict(
+            package=tables.text(section.name),
+            cuda_major=cuda,
+            oldest_gpu=tenths(oldest),
+            newest_gpu=tenths(newest),
+            requirement=tables.text(requirement),
+            index=tables.text(index.strip("-")),
+            companions=tables.pooled(section.items("with")),
+            removed=tables.pooled(section.items("remove")),
+        )
+        for section in sections
+        for cuda, oldest, newest, requirement, index in (
+            split(row, "|") for row in section.rows("build")
+        )
+    ]
+    for_cpu: list[dict[str, object]] = [
+        dict(
+            package=tables.text(section.name),
+            gpu_files=tables.pooled(section.items("gpu_file")),
+            helper=section.flag("helper"),
+        )
+        for section in sections
+        if section.rows("gpu_file")
+    ]
+    tables.array("build_row", "table_builds", rows)
+    tables.array("cpu_build_row", "table_cpu_builds", for_cpu)
 
 
 def packages(tables: Tables, sections: list[Section]) -> None:
@@ -242,7 +292,7 @@ def main() -> None:
     source = '/* Generated from conf/ by tools/tables.py. */\n#include "config/tables.h"\n'
     for architecture, condition in ARCHITECTURES.items():
         tables = Tables(architecture)
-        for convert in catalog, majors, frameworks, packages, places, sizes, abi:
+        for convert in catalog, majors, gpus, builds, frameworks, packages, places, sizes, abi:
             sections = read(conf / f"{convert.__name__}.ini")
             convert(tables, sections)
             for section in sections:

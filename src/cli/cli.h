@@ -24,6 +24,7 @@ enum option_flag {
     OPTION_MINIMAL = 1 << 11,
     OPTION_SHARED = 1 << 12,
     OPTION_LOCK = 1 << 13,
+    OPTION_GPU = 1 << 14,
 };
 
 struct cli {
@@ -31,8 +32,8 @@ struct cli {
     /* Has an arena of its own, as do the plans made with it: see context_forget. */
     struct machine *machine;
     unsigned options;
-    const char *caller, *store, *driver, *lock; /* --for, --store, --driver, --lock */
-    const char *named_python;                   /* --python */
+    const char *caller, *store, *driver, *gpu, *lock; /* --for, --store and so on */
+    const char *named_python;                         /* --python */
     bool wants_real_copies; /* advise fetching a library even if a substitute serves */
     struct vec
         fetched;      /* the requirements that this run has installed, so are no advice any more */
@@ -42,7 +43,9 @@ struct cli {
     struct map processes, launched, enabled;
     struct vec hidden;
     const char *python, *command_word;
-    bool python_known;
+    bool python_known, hardware_known;
+    struct vec gpus; /* struct gpu, from --gpu or nvidia-smi */
+    const char *reported_driver;
 };
 
 struct command {
@@ -179,6 +182,9 @@ struct request context_open(struct cli *cli, const struct process *process, cons
 
 /* The plan for dlopen(name) in the Python environment. */
 const struct plan *context_plan(struct cli *cli, const char *name, enum strictness strictness);
+
+/* Gives the machine the driver and the GPUs that the user or nvidia-smi has named. */
+void context_assume_hardware(struct cli *cli);
 
 /* Makes the machine find nothing at `path`, from now on. */
 void context_hide(struct cli *cli, const char *path);

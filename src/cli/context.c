@@ -133,13 +133,22 @@ void context_hide(struct cli *cli, const char *path)
     machine_hide(cli->machine, path);
 }
 
+void context_assume_hardware(struct cli *cli)
+{
+    cli->machine->assumed_driver = cli->driver;
+    cli->machine->reported_driver = cli->reported_driver;
+    cli->machine->every_gpu_matters = cli->gpu;
+    if (cli->gpus.n)
+        cli->machine->gpus = &cli->gpus;
+}
+
 void context_forget(struct cli *cli)
 {
     struct machine before = *cli->machine;
 
     arena_free(before.arena);
     machine_init(cli->machine, before.arena, before.packages);
-    cli->machine->assumed_driver = before.assumed_driver;
+    context_assume_hardware(cli);
     cli->processes = (struct map){0};
     vec_each(const char, path, &cli->hidden)
         machine_hide(cli->machine, path);

@@ -149,10 +149,16 @@ static int explain(struct cli *cli)
 
     if (cli->caller && !files_open(cli, cli->caller))
         return EXIT_USAGE;
-    if (!e.name || !*e.name) {
-        output_error(cli, e.name ? "the name is empty" : "the message names no library");
+    /* Such a message is about the driver, the GPU or the choice of packages. */
+    if (!e.name) {
+        cli->arguments++;
+        return command_check.run(cli);
+    }
+    if (!*e.name) {
+        output_error(cli, "the name is empty");
         return EXIT_USAGE;
     }
+    hardware_settle(cli);
 
     const char *path = fs_absolute(cli->arena, e.name);
 

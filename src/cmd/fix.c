@@ -167,6 +167,18 @@ static bool works(const struct fixer *f)
     return false;
 }
 
+/* A lock from a dry run cannot name exact releases yet. */
+static bool has_ranges(const struct fixer *f)
+{
+    vec_each(const struct wheel, wheel, &f->locked) {
+        const char *pin = specifiers_pin(f->cli->arena, wheel->requirement);
+
+        if (!pin || text_ends(pin, "*"))
+            return true;
+    }
+    return false;
+}
+
 static int repair(struct fixer *f)
 {
     struct cli *cli = f->cli;
@@ -191,7 +203,7 @@ static int repair(struct fixer *f)
                      text_printable(cli->arena, cli->lock));
     f->failed |= real && !works(f);
     umask(own_mask);
-    if (cli->lock && !f->follows_lock && !f->failed) {
+    if (cli->lock && !f->failed && (!f->follows_lock || (real && has_ranges(f)))) {
         struct vec wheels = fix_wheels_to_lock(f);
 
         f->failed = !lockfile_write(cli, cli->lock, &wheels);
@@ -210,6 +222,11 @@ static int fix(struct cli *cli)
         output_error(cli, "--lock needs the name of a file");
         return EXIT_USAGE;
     }
+    /* Poetry keeps a project's environment elsewhere, and only it knows where. */
+    if (!*cli->arguments && !cli->named_python && fs_exists(cli->arena, "poetry.lock") &&
+        !interpreter_described(cli).settings && !environment_dir("CONDA_PREFIX"))
+        output_error(cli, "note: this is not the environment of the Poetry project here; for that, "
+                          "use poetry run cudashim fix");
     if (!(cli->options & OPTION_REMOVE))
         return repair(&f);
     if (*cli->arguments) {
@@ -234,6 +251,7 @@ const struct command command_fix = {
             "  --shared     use the store that all programs search, not the environment's\n"
             "  --store DIR  keep the files there, with links in the usual store\n"
             "  --driver V   choose releases as if that driver were present\n"
+            "  --gpu LIST   and those GPUs, such as 8.6,9.0\n"
             "  --for FILE   fetch a soname as FILE would need it\n"
             "  --remove     remove what earlier runs put into the store\n"
             "  --json       report for programs\n\n"
@@ -242,7 +260,8 @@ const struct command command_fix = {
             "  cudashim fix --yes --lock cuda.lock app.py\n"
             "  cudashim fix --yes ./llama-server\n",
     .options = OPTION_YES | OPTION_DRY_RUN | OPTION_STORE | OPTION_REMOVE | OPTION_JSON |
-               OPTION_DRIVER | OPTION_FOR | OPTION_MINIMAL | OPTION_SHARED | OPTION_LOCK,
+               OPTION_DRIVER | OPTION_FOR | OPTION_MINIMAL | OPTION_SHARED | OPTION_LOCK |
+               OPTION_GPU,
     .most = -1,
     .run = fix,
 };

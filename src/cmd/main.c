@@ -19,6 +19,7 @@ static const struct option options[] = {
     {"yes", no_argument, NULL, OPTION_YES},
     {"store", required_argument, NULL, OPTION_STORE},
     {"driver", required_argument, NULL, OPTION_DRIVER},
+    {"gpu", required_argument, NULL, OPTION_GPU},
     {"minimal", no_argument, NULL, OPTION_MINIMAL},
     {"shared", no_argument, NULL, OPTION_SHARED},
     {"lock", required_argument, NULL, OPTION_LOCK},
@@ -82,6 +83,7 @@ static int run_command(struct cli *cli, const struct command *command, int argc,
         cli->caller = option == OPTION_FOR ? optarg : cli->caller;
         cli->store = option == OPTION_STORE ? optarg : cli->store;
         cli->driver = option == OPTION_DRIVER ? optarg : cli->driver;
+        cli->gpu = option == OPTION_GPU ? optarg : cli->gpu;
         cli->lock = option == OPTION_LOCK ? optarg : cli->lock;
     }
     if (argc - optind < command->fewest)

@@ -42,11 +42,31 @@ static struct vec libraries_in(struct cli *cli, const char *text)
     return libraries;
 }
 
+/* Undoes what terminals and JSON logs do to a message. */
+static const char *plain(struct arena *arena, const char *text)
+{
+    list_each(escape, "\\u001b\0\\x1b\0\\033\0")
+        text = text_replace(arena, text, escape, "\033");
+    list_each(escape, "\\n\0\\r\0\\t\0\\\"\0")
+        text = text_replace(arena, text, escape, " ");
+
+    struct vec pieces = text_split(arena, text_replace(arena, text, "\\/", "/"), "\033");
+
+    for (size_t i = 1; i < pieces.n; i++) {
+        char *rest = (char *)pieces.at[i] + strspn(pieces.at[i], "[;?" DIGITS);
+
+        pieces.at[i] = rest + (*rest != '\0');
+    }
+    return text_join(arena, &pieces, "");
+}
+
 const char *pasted_name(struct cli *cli, const char *text)
 {
     if (!strpbrk(text, " \t") || fs_exists(cli->arena, text) ||
         (*text == '/' && !strstr(text, ": ")))
         return text;
+
+    text = plain(cli->arena, text);
 
     const char *linker = strstr(text, "cannot find -l");
     const char *glibc = strstr(text, ": cannot open shared object");
@@ -57,12 +77,13 @@ const char *pasted_name(struct cli *cli, const char *text)
         libraries_in(cli, text_slice(cli->arena, text, glibc ? (size_t)(glibc - text) : 0));
     struct vec all = libraries_in(cli, linker ? linker : text);
 
+    /* The module that failed may lack more than the one library that glibc names. */
+    vec_each(const char, name, &all)
+        if (*name == '/' && machine_valid_object(cli->machine, name) &&
+            (!catalog_name(cli->machine, name)->library || strstr(text, "undefined symbol")))
+            return name;
     if (before.n)
         return before.at[before.n - 1];
-    /* A message about a symbol begins with the file that could not be loaded. */
-    vec_each(const char, name, &all)
-        if (*name == '/' && strstr(text, "undefined symbol") && machine_object(cli->machine, name))
-            return name;
     vec_each(const char, name, &all)
         if (catalog_name(cli->machine, name)->library)
             return *name == '/' ? path_base(name) : name;

@@ -29,7 +29,7 @@ struct library {
     table_offset family, capability, exclusive, ceiling;
     table_offset exports, symbols, wheel_dirs, links;
     table_offset parts, extras; /* each item is VERSION:STEM */
-    uint16_t first_release, release_count, ceiling_device;
+    uint16_t first_release, release_count, ceiling_gpu;
     bool mixes, driver, addon, occasional, often_static, internal, compiler;
 };
 
@@ -70,8 +70,29 @@ struct getter {
 };
 
 struct cuda_requirements {
-    table_offset driver, oldest, layouts, minors;
-    unsigned cuda_major, device;
+    table_offset driver, oldest, layouts;
+    unsigned cuda_major, gpu;
+};
+
+/* Compute capabilities and versions of PTX are in tenths: 86 for 8.6. */
+struct driver_branch {
+    unsigned branch, cuda_major, cuda_minor, ptx_version;
+};
+
+struct gpu_row {
+    uint16_t id;
+    uint8_t capability;
+    bool consumer;
+};
+
+struct build_row {
+    table_offset package, requirement, index, companions, removed;
+    unsigned cuda_major, oldest_gpu, newest_gpu;
+};
+
+struct cpu_build_row {
+    table_offset package, gpu_files;
+    bool helper;
 };
 
 struct traits {
@@ -87,9 +108,14 @@ extern const struct framework table_frameworks[];
 extern const struct getter table_getters[];
 extern const struct cuda_requirements table_cuda_majors[];
 extern const struct traits table_traits[];
+extern const struct driver_branch table_branches[];
+extern const struct gpu_row table_gpus[];
+extern const struct build_row table_builds[];
+extern const struct cpu_build_row table_cpu_builds[];
 extern const size_t table_libraries_count, table_releases_count, table_pairs_count,
     table_filters_count, table_frameworks_count, table_getters_count, table_cuda_majors_count,
-    table_traits_count, catalog_driver_index, catalog_runtime_index;
+    table_traits_count, table_branches_count, table_gpus_count, table_builds_count,
+    table_cpu_builds_count, catalog_driver_index, catalog_runtime_index;
 
 /* The pairs of characters with which the catalog's functions begin, one after another. */
 extern const char catalog_function_starts[];
@@ -99,6 +125,7 @@ extern const char table_sizes[], places_site[], places_wheel[], places_store[], 
     places_libdir[], places_archive[], places_selected[], places_variable[], places_compiler[],
     places_toolkit[], places_directory[], places_driver[], places_wsl[], places_compat[],
     places_compat_name[], places_container[], places_linker[], places_data[], places_bridge[],
-    places_framework[], places_plain[], places_variants[], places_tool[];
+    places_framework[], places_plain[], places_variants[], places_old_variants[], places_tool[],
+    places_ffmpeg[];
 
 #pragma GCC visibility pop

@@ -99,3 +99,18 @@ struct vec abi_boundaries(struct machine *machine, const struct map *functions)
     }
     return boundaries;
 }
+
+unsigned abi_newest_cuda_major(struct machine *machine, const struct library *library,
+                               const struct map *functions)
+{
+    unsigned newest = 0;
+
+    table_each(row, table_pairs) {
+        struct abi_boundary names = names_of(machine, row);
+
+        if (names.newer->library == library && has_any(functions, row->added) &&
+            are_adjacent(machine, &names) && catalog_cuda_major(machine, names.newer) > newest)
+            newest = catalog_cuda_major(machine, names.newer);
+    }
+    return newest;
+}

@@ -135,3 +135,7 @@ struct abi_boundary {
  * functions that were removed there, or ones that were added, and not both.
  */
 struct vec abi_boundaries(struct machine *machine, const struct map *functions);
+
+/* The newest CUDA major that has added one of the keys of `functions` to the library; or 0. */
+unsigned abi_newest_cuda_major(struct machine *machine, const struct library *library,
+                               const struct map *functions);

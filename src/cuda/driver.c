@@ -1,16 +1,5 @@
 #include "cuda/installed.h"
 
-#include <stdlib.h>
-
-enum {
-    PCI_CLASS_VGA = 0x0300 /* Data-center GPUs are 3D controllers, 0x0302. */
-};
-
-struct gpu {
-    const char *dir;
-    unsigned long id;
-};
-
 const char *driver_soname(struct machine *machine)
 {
     return catalog_sonames(machine, catalog_driver(), ALL_CUDA_MAJORS).at[0];
@@ -46,60 +35,53 @@ bool driver_is_present(struct machine *machine, const struct process *process)
            loader_loadable(machine, process, NULL, driver_soname(machine));
 }
 
-/* A hexadecimal attribute of a PCI device, or 0. */
-static unsigned long attribute(struct arena *arena, const char *dir, const char *name)
-{
-    const char *text = fs_head(arena, path_join(arena, dir, name));
-
-    return text ? strtoul(text, NULL, 16) : 0;
-}
-
-/* None are known on a machine that is only assumed to have a driver. */
-static const struct vec *gpus(struct machine *machine)
-{
-    struct arena *arena = machine->arena;
-    struct vec dirs = {0}, *found;
-
-    if (machine->gpus)
-        return machine->gpus;
-    machine->gpus = found = arena_new(arena, struct vec);
-    if (!machine->assumed_driver)
-        fs_glob(&machine->fs, "/sys/bus/pci/drivers/nvidia", "*:*", &dirs);
-    vec_each(const char, dir, &dirs) {
-        unsigned long id = attribute(arena, dir, "device");
-
-        if (id)
-            vec_push(arena, found, arena_make(arena, struct gpu, dir, id));
-    }
-    return found;
-}
-
-bool driver_gpus_below(struct machine *machine, unsigned long id, enum gpu_demand demand)
-{
-    const struct vec *all = gpus(machine);
-    size_t below = 0;
-
-    vec_each(const struct gpu, gpu, all)
-        below += gpu->id < id;
-    return below && (demand == EVERY_GPU || below == all->n);
-}
-
-/* A forward-compatibility driver does not serve desktop GPUs. */
-static bool serves_compat(struct machine *machine)
-{
-    const struct vec *all = gpus(machine);
-
-    vec_each(const struct gpu, gpu, all)
-        if (attribute(machine->arena, gpu->dir, "class") >> 8 != PCI_CLASS_VGA)
-            return true;
-    return !all->n;
-}
-
 static bool is_compat(struct machine *machine, const struct object *object)
 {
     const char *dir = path_dir(machine->arena, fs_follow(machine->arena, object->path));
 
     return list_matches(places_compat_name, dir);
+}
+
+/* The list of kernel branches in the note of a forward-compatibility driver, or NULL. */
+static const char *branches_in_note(struct arena *arena, const struct object *object)
+{
+    enum {
+        LARGEST_NOTE = 4096
+    };
+    static const char key[] = "\"driver\":";
+    struct fs_source file;
+    struct stat status;
+
+    if (!fs_open(arena, object->path, &status, &file))
+        return NULL;
+
+    struct elf_range note = elf_section(&file, ".note.cuda.fwd_compatibility");
+    char *text = arena_alloc(arena, LARGEST_NOTE + 1);
+
+    fs_copy(&file, note.offset, note.size < LARGEST_NOTE ? note.size : LARGEST_NOTE, text);
+    fs_close(arena);
+
+    const char *list = memmem(text, LARGEST_NOTE, key, strlen(key));
+
+    return list ? text_slice(arena, list, strcspn(list, "]")) : NULL;
+}
+
+/* Why a forward-compatibility driver that is newer than the kernel module cannot work, or NULL. */
+static const char *compat_objection(struct machine *machine, const struct object *object)
+{
+    struct arena *arena = machine->arena;
+    const char *branch = text_format(arena, "%u", version_major(driver_kernel(machine)));
+    struct vec branches = text_split(arena, branches_in_note(arena, object), "[, ");
+    size_t consumer = 0;
+
+    vec_each(const struct gpu, gpu, gpus_of(machine))
+        consumer += gpu->consumer;
+    if (!gpus_are_enough(machine, consumer, SOME_GPU))
+        return "a forward-compatibility driver, which does not serve this machine's GPUs";
+    if (branches.n && !vec_has(&branches, branch))
+        return text_format(arena, "a forward-compatibility driver, which does not serve driver %s",
+                           branch);
+    return NULL;
 }
 
 const char *driver_version(struct machine *machine, const struct process *process)
@@ -108,12 +90,15 @@ const char *driver_version(struct machine *machine, const struct process *proces
     struct object *library = loader_loadable(machine, process, NULL, driver_soname(machine));
     const char *version = library ? provenance_version(machine, library) : "";
 
+    if (!*version && !kernel)
+        return machine->reported_driver;
     if (!*version || !kernel)
-        return *version ? version : kernel;
-    return version_compare(version, kernel) > 0 && is_compat(machine, library) &&
-                   serves_compat(machine)
-               ? version
-               : kernel;
+        return kernel ? kernel : version;
+
+    bool lifts = version_compare(version, kernel) > 0 && is_compat(machine, library) &&
+                 !compat_objection(machine, library);
+
+    return lifts ? version : kernel;
 }
 
 /* The section for a CUDA major, or the last one before it; NULL if there is none. */
@@ -130,7 +115,7 @@ static const struct cuda_requirements *needs_of(unsigned cuda_major)
 static bool gpus_too_old(struct machine *machine, const struct cuda_requirements *needs,
                          enum gpu_demand demand)
 {
-    return needs->device && driver_gpus_below(machine, needs->device, demand);
+    return needs->gpu && gpus_older_than(machine, needs->gpu, demand);
 }
 
 const char *driver_needed(struct machine *machine, unsigned cuda_major)
@@ -165,20 +150,33 @@ const char *driver_objection(struct machine *machine, const struct process *proc
     return NULL;
 }
 
+/* The newest release of CUDA that the driver is known to run in full; NULL if there is none. */
+static const struct driver_branch *branch_of(const char *version)
+{
+    const struct driver_branch *found = NULL;
+
+    table_each(branch, table_branches)
+        if (version && branch->branch <= version_major(version))
+            found = branch;
+    return found;
+}
+
 const char *driver_compiler_limit(struct machine *machine, const struct process *process,
                                   unsigned cuda_major)
 {
-    const char *version = driver_version(machine, process), *newest = NULL;
+    const struct driver_branch *branch = branch_of(driver_version(machine, process));
 
-    table_each(row, table_cuda_majors) {
-        list_each(item, table_text(row->minors))
-            if (version && version_major(item) <= version_major(version))
-                newest = strchr(item, ':') + 1;
-    }
-    if (!newest || version_major(newest) != cuda_major)
+    if (!branch || branch->cuda_major != cuda_major)
         return NULL;
-    return text_format(machine->arena, "%u.%u", cuda_major,
-                       version_major(strchr(newest, '.') + 1) + 1);
+    return text_format(machine->arena, "%u.%u", cuda_major, branch->cuda_minor + 1);
+}
+
+unsigned driver_newest_ptx(struct machine *machine, const struct process *process)
+{
+    const char *version = driver_version(machine, process);
+    const struct driver_branch *branch = branch_of(version);
+
+    return branch && branch->branch == version_major(version) ? branch->ptx_version : 0;
 }
 
 /* Whether WSL provides this library, and `object` is not that one. */
@@ -211,8 +209,6 @@ const char *driver_mismatch(struct machine *machine, struct object *object)
         return NULL;
     /* Only the forward-compatibility package may be newer than the kernel module. */
     if (order > 0 && is_compat(machine, object))
-        return serves_compat(machine)
-                   ? NULL
-                   : "a forward-compatibility driver, which does not serve this machine's GPUs";
+        return compat_objection(machine, object);
     return text_format(machine->arena, "from driver %s, but the kernel runs %s", version, kernel);
 }

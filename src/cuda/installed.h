@@ -42,6 +42,7 @@ bool provenance_shared(struct machine *machine, struct object *a, struct object 
 struct mentions {
     struct vec names;     /* sonames and ".so" names of the catalog's libraries */
     struct vec composed;  /* stems that await a version, as in "libcudart.so.%d" */
+    struct vec linked_in; /* stems whose static archives have left their marks */
     struct map functions; /* strings that begin like those libraries' functions */
     struct vec words;     /* the keys of `functions` */
     bool unknown;         /* it is loaded and its file is gone, so it may name anything */
@@ -197,11 +198,41 @@ const char *driver_needed(struct machine *machine, unsigned cuda_major);
 const char *driver_compiler_limit(struct machine *machine, const struct process *process,
                                   unsigned cuda_major);
 
-/* Whether there are GPUs with a PCI device ID below `id`: all of them, or for EVERY_GPU any. */
-bool driver_gpus_below(struct machine *machine, unsigned long id, enum gpu_demand demand);
+/* The newest version of PTX that the driver accepts, in tenths; 0 if that is unknown. */
+unsigned driver_newest_ptx(struct machine *machine, const struct process *process);
 
 /* Why a library of the driver's cannot work on this machine, or NULL. */
 const char *driver_mismatch(struct machine *machine, struct object *object);
+
+/* gpus.c: The GPUs, going by their PCI IDs. */
+
+struct gpu {
+    unsigned capability; /* 86 for 8.6; 0 if it is unknown */
+    bool consumer;       /* a GeForce or a Titan */
+};
+
+/* Each struct gpu of the machine. */
+const struct vec *gpus_of(struct machine *machine);
+
+/* Whether the demand is met although that many of them are not served. */
+bool gpus_are_enough(struct machine *machine, size_t unserved, enum gpu_demand demand);
+
+/* Whether it is not met by code that needs at least that capability. */
+bool gpus_older_than(struct machine *machine, unsigned capability, enum gpu_demand demand);
+
+/* kernels.c: Which GPUs the device code of a file can run on. */
+
+struct kernels {
+    uint64_t size;      /* 0 if it has none, or none that can be read */
+    bool *serves;       /* for each of the machine's GPUs */
+    struct vec targets; /* as nvcc names them; of a large file, only those of its first part */
+};
+
+struct kernels kernels_of(struct machine *machine, const struct process *process,
+                          const struct object *object);
+
+/* The oldest GPU that it has any code for, if a GPU of the machine is older still; else 0. */
+unsigned kernels_lowest_target(struct machine *machine, struct object *object);
 
 /* judge.c: The one judge of a copy of a library: the shim and every subcommand ask it. */
 

@@ -55,7 +55,7 @@ static const char *too_new(struct machine *machine, const struct process *proces
 const char *judge_ceiling(struct machine *machine, const struct library *library,
                           enum gpu_demand demand)
 {
-    bool applies = library->ceiling && driver_gpus_below(machine, library->ceiling_device, demand);
+    bool applies = library->ceiling && gpus_older_than(machine, library->ceiling_gpu, demand);
 
     return applies ? table_text(library->ceiling) : NULL;
 }
@@ -85,6 +85,14 @@ struct flaw judge_copy(struct machine *machine, const struct process *process,
                              text_format(machine->arena,
                                          "no longer supports this GPU; releases before %s do",
                                          text)};
+
+    unsigned lowest =
+        real && !library->driver && !object->loaded ? kernels_lowest_target(machine, object) : 0;
+
+    if (lowest && gpus_older_than(machine, lowest, demand))
+        return (struct flaw){
+            FLAW_DROPS_GPU,
+            text_format(machine->arena, "has no code for GPUs before sm_%u", lowest)};
     list_each(symbol, table_text(library->symbols))
         if (real && !elf_find(object->elf, symbol, NULL))
             return (struct flaw){FLAW_INCOMPLETE, text_format(machine->arena, "lacks %s", symbol)};

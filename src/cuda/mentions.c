@@ -7,6 +7,7 @@
 enum {
     LONGEST = 64,
     SHORTEST_FUNCTION = 6,
+    HASH_LENGTH = 40,
 };
 
 typedef unsigned char block __attribute__((vector_size(16), aligned(1), may_alias));
@@ -54,8 +55,16 @@ static void try_name(const struct scanner *s, const char *at)
 
     while (length < LONGEST && at[length] > ' ' && at[length] <= '~')
         length++;
+
+    /* NVIDIA renames the private symbols of its archives to libcublas_HASH and the like. */
+    size_t stem = strcspn(at, "_");
+
     if (memmem(at, length, ".so", strlen(".so")))
         add_name(s->machine, s->mentions, text_slice(s->machine->arena, at, length));
+    else if (length > stem + HASH_LENGTH &&
+             strspn(at + length - HASH_LENGTH, DIGITS "abcdef") >= HASH_LENGTH)
+        vec_add(s->machine->arena, &s->mentions->linked_in,
+                text_slice(s->machine->arena, at, stem));
 }
 
 /* `at` follows a NUL. A function's name has a capital letter. */

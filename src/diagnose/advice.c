@@ -22,19 +22,6 @@ static const char *quoted(struct cli *cli, const char *text)
     return text_quote(cli->machine->arena, text);
 }
 
-void advice_for_driver(struct cli *cli, struct vec *remedies, unsigned cuda_major)
-{
-    const char *needed = driver_needed(cli->machine, cuda_major);
-
-    if (needed)
-        advice_add(cli, remedies, REMEDY_DRIVER,
-                   "# update the NVIDIA driver to %s or newer, or install builds for an older CUDA",
-                   needed);
-    else
-        advice_add(cli, remedies, REMEDY_DRIVER,
-                   "# install builds for an older CUDA, as this GPU is too old for any other");
-}
-
 void advice_for_rule(struct cli *cli, struct vec *remedies, const char *name, const char *line,
                      bool is_alternative)
 {
@@ -82,18 +69,23 @@ void advice_for_shim(struct cli *cli, struct vec *remedies, const struct plan *p
     }
 }
 
+bool advice_in_container(struct cli *cli)
+{
+    list_each(mark, places_container)
+        if (machine_has(cli->machine, mark))
+            return true;
+    return getenv("NVIDIA_DRIVER_CAPABILITIES") || getenv("NVIDIA_VISIBLE_DEVICES");
+}
+
 /* A container gets only those of the driver's libraries that it asks for. */
 static void add_capability(struct cli *cli, struct vec *remedies, const struct situation *s,
                            const struct library *library)
 {
     const char *capability = table_text(library->capability);
     const char *given = getenv("NVIDIA_DRIVER_CAPABILITIES");
-    bool in_container = given || getenv("NVIDIA_VISIBLE_DEVICES");
 
-    list_each(mark, places_container)
-        in_container |= machine_has(s->machine, mark);
     given = given && *given ? given : "compute,utility";
-    if (in_container && !strstr(given, capability) && !strstr(given, "all") &&
+    if (advice_in_container(cli) && !strstr(given, capability) && !strstr(given, "all") &&
         driver_is_present(s->machine, s->process))
         advice_add(cli, remedies, REMEDY_SETTING,
                    "# start the container with NVIDIA_DRIVER_CAPABILITIES=%s",
@@ -203,51 +195,18 @@ static void add_fetch(struct cli *cli, struct vec *remedies, const struct situat
     if (conda)
         advice_add(cli, remedies, REMEDY_PACKAGE, "%s", conda);
     else if (!requirement && too_new)
-        advice_for_driver(cli, remedies, wanted.cuda_major);
+        builds_advise_for_machine(cli, remedies, s->process,
+                                  wanted.caller ? packages_owner(machine->packages, wanted.caller)
+                                                : NULL,
+                                  wanted.cuda_major);
     if (!requirement)
         return;
     /* The bad copy is loaded first, so it must be replaced where it is. */
     if (wanted.found && wanted.found->loaded)
         advice_add(cli, remedies, REMEDY_PACKAGE, "%s",
-                   installer_reinstall_command(machine, s->process, requirement));
+                   tools_reinstall(machine, s->process, requirement));
     else
         add_download(cli, remedies, REMEDY_FETCH, requirement, wanted.name);
-}
-
-void advice_for_mismatch(struct cli *cli, struct vec *remedies, const struct situation *s,
-                         struct object *extension, struct object *framework)
-{
-    const struct package *own = packages_owner(s->machine->packages, extension->path);
-    const struct package *theirs = packages_owner(s->machine->packages, framework->path);
-
-    if (!own || !theirs || own == theirs)
-        return;
-    /* A name with a CUDA major in it is another package in each. */
-    if (provenance_of_name(own->name)) {
-        advice_add(cli, remedies, REMEDY_PACKAGE,
-                   "# replace %s with its build for %s %s and CUDA %u", own->name, theirs->name,
-                   theirs->version, provenance_built_for(s->machine, framework));
-        return;
-    }
-
-    struct vec numbers = text_split(s->arena, theirs->version, ".");
-    const char *requirement = own->name;
-
-    if (catalog_traits(own->name)->follows && numbers.n > 1 &&
-        version_compare(own->version, theirs->version) > 0)
-        requirement = text_format(s->arena, "%s==%s.%s.*", own->name, (char *)numbers.at[0],
-                                  (char *)numbers.at[1]);
-
-    /* With the framework's own release among the requirements, the installer cannot replace it. */
-    const char *both =
-        text_format(s->arena, "%s %s", quoted(cli, requirement),
-                    quoted(cli, text_format(s->arena, "%s==%s", theirs->name, theirs->version)));
-
-    advice_add(cli, remedies, REMEDY_PACKAGE, "%s",
-               own->build && theirs->build
-                   ? installer_conda_install(s->arena, own->root, both)
-                   : installer_pip_install(s->machine, s->process,
-                                           text_format(s->arena, "--upgrade %s", both)));
 }
 
 static void add_unlisting(struct cli *cli, struct vec *remedies, const struct situation *s,
@@ -271,6 +230,32 @@ static void add_unlisting(struct cli *cli, struct vec *remedies, const struct si
                    "# take %s off the loader's path (ld.so.conf or RPATH)", quoted(cli, dir));
 }
 
+static bool is_upgraded_driver(const struct situation *s, struct object *found)
+{
+    const char *kernel = driver_kernel(s->machine);
+
+    return kernel && vec_has(&s->process->system_dirs, path_dir(s->arena, found->path)) &&
+           version_compare(provenance_version(s->machine, found), kernel) > 0;
+}
+
+/*
+ * A rule is worth advising within one CUDA major, or for a compared pair that cannot be downloaded.
+ */
+static bool is_rule_advisable(const struct situation *s, const struct load_error *error,
+                              bool has_other_remedy)
+{
+    const struct libname *wanted = catalog_name(s->machine, error->problem.edge->name);
+    const struct libname *substitute = catalog_name(s->machine, error->rule);
+
+    if (!error->install)
+        return true;
+    wanted = *wanted->version ? wanted : error->install;
+    if (!wanted->library->addon &&
+        (catalog_cuda_majors(s->machine, wanted) & catalog_cuda_majors(s->machine, substitute)))
+        return true;
+    return !has_other_remedy && abi_find(s->machine, wanted, substitute)->policy != ABI_UNKNOWN;
+}
+
 void advice_for_found(struct cli *cli, struct vec *remedies, const struct situation *s,
                       const struct problem *problem)
 {
@@ -281,7 +266,10 @@ void advice_for_found(struct cli *cli, struct vec *remedies, const struct situat
         return;
     if (*program != '/')
         program = s->request->caller ? s->request->caller->path : "PROGRAM";
-    if (problem->kind == PROBLEM_WRONG_FILE)
+    if (problem->kind == PROBLEM_WRONG_FILE && is_upgraded_driver(s, found))
+        advice_add(cli, remedies, REMEDY_DRIVER,
+                   "# reboot: the driver was upgraded, and the kernel still runs the old one");
+    else if (problem->kind == PROBLEM_WRONG_FILE)
         add_unlisting(cli, remedies, s, path_dir(s->arena, found->path));
     else if (alias_target(found->elf) && !found->loaded)
         advice_add(cli, remedies, REMEDY_LINK, "%s link %s %s && ldconfig", self_command_word(cli),
@@ -312,11 +300,14 @@ void advice_for_error(struct cli *cli, struct vec *remedies, const struct plan *
 
     if (problem->kind != PROBLEM_UNLOADABLE || remedies->n == before)
         advice_for_found(cli, remedies, s, problem);
-    if (error->rule)
+
+    bool advises_rule = error->rule && is_rule_advisable(s, error, remedies->n > before);
+
+    if (advises_rule)
         advice_for_rule(cli, remedies, problem->edge->name,
                         text_format(s->arena, "use = %s", error->rule), remedies->n > before);
     /* What gets fetched or allowed will not be on the loader's path. */
-    if (error->rule || (installs && ((struct remedy *)remedies->at[before])->kind == REMEDY_FETCH))
+    if (advises_rule || (installs && ((struct remedy *)remedies->at[before])->kind == REMEDY_FETCH))
         advice_for_shim(cli, remedies, plan, problem->loads);
 }
 
@@ -324,7 +315,7 @@ static const char *fix_command(struct cli *cli, char **paths)
 {
     struct arena *arena = cli->arena;
     const char *options[][2] = {
-        {"driver", cli->driver}, {"store", cli->store}, {"for", cli->caller}};
+        {"driver", cli->driver}, {"gpu", cli->gpu}, {"store", cli->store}, {"for", cli->caller}};
     struct vec words = vec_of(arena, self_command_word(cli));
 
     vec_push(arena, &words, cli->options & OPTION_JSON ? "fix --yes" : "fix");

@@ -47,7 +47,11 @@ enum flaw_kind audit_copy(struct findings *findings, struct unit *unit,
     struct vec remedies = {0};
 
     if (flaw.kind == FLAW_TOO_NEW) {
-        advice_for_driver(findings->cli, &remedies, provenance_cuda_major(machine, copy));
+        bool extends = subject->framework && subject->file && extension_of(subject->file);
+
+        builds_advise_for_machine(findings->cli, &remedies, process,
+                                  extends ? subject->framework->package : subject->package,
+                                  provenance_cuda_major(machine, copy));
     } else if (flaw.kind == FLAW_DROPS_GPU && !copy->loaded) {
         struct wanted wanted = {object_name(machine, copy), provenance_cuda_major(machine, copy),
                                 .found = copy};
@@ -58,7 +62,7 @@ enum flaw_kind audit_copy(struct findings *findings, struct unit *unit,
         /* Replace the wheel itself, since it would be found before any copy in a store. */
         if (requirement && environment_site_of(machine->arena, copy->path))
             advice_add(findings->cli, &remedies, REMEDY_PACKAGE, "%s",
-                       installer_reinstall_command(machine, process, requirement));
+                       tools_reinstall(machine, process, requirement));
     } else {
         return flaw.kind;
     }
@@ -173,22 +177,6 @@ static void audit_conflict(const struct audit *a)
     vec_push(lasting, &earlier->chain.paths, first->unit->path);
 }
 
-/* The release of `framework` that `package` pins, if the installed one is another; else NULL. */
-static const char *other_pin(struct machine *machine, struct package *package,
-                             const struct package *framework)
-{
-    const struct vec *requirements = packages_requirements(machine->packages, package);
-
-    vec_each(const struct requirement, requirement, requirements) {
-        const char *pin = specifiers_pin(machine->arena, requirement->specifiers);
-
-        if (pin && !requirement->optional && streq(requirement->name, framework->name) &&
-            !specifiers_admit(machine->arena, requirement->specifiers, framework->version))
-            return text_replace(machine->arena, pin, ".*", "");
-    }
-    return NULL;
-}
-
 /* The extension's CUDA major if it is known to be another than the framework's; else 0. */
 static unsigned other_cuda_major(struct machine *machine, struct object *extension,
                                  struct object *framework)
@@ -206,9 +194,11 @@ static const char *built_for(struct machine *machine, struct object *extension,
     struct arena *arena = machine->arena;
     struct package *own = packages_owner(machine->packages, extension->path);
     const struct package *theirs = packages_owner(machine->packages, framework->path);
-    const char *pin = own && theirs ? other_pin(machine, own, theirs) : NULL;
+    const char *pin = own && theirs ? mismatch_pin(machine, own, theirs) : NULL;
     unsigned cuda_major = other_cuda_major(machine, extension, framework);
-    struct vec clauses = vec_of(arena, pin ? text_format(arena, "%s %s", theirs->name, pin) : NULL);
+    struct vec clauses = vec_of(
+        arena,
+        pin ? text_format(arena, "%s %s", theirs->name, text_replace(arena, pin, ".*", "")) : NULL);
 
     if (cuda_major)
         vec_push(arena, &clauses, text_format(arena, "CUDA %u", cuda_major));
@@ -241,7 +231,7 @@ static void note_mismatch(struct findings *findings, struct unit *unit,
     struct vec remedies = {0};
 
     observation->beyond_help = severity == SEVERITY_BROKEN;
-    advice_for_mismatch(findings->cli, &remedies, subject->plan->situation, extension, framework);
+    mismatch_advise(findings->cli, &remedies, subject->plan->situation, extension, framework);
     findings_advise(findings, observation, &remedies);
 }
 
@@ -315,6 +305,10 @@ void audit_subject(struct findings *findings, struct unit *unit, const struct su
     bool module = subject->named || !subject->file || !object_name(machine, subject->file)->library;
     bool too_new = false;
 
+    if (subject->opening && package_traits(subject->package)->optional)
+        return;
+    if (!subject->opening && !unit->group->nvidias)
+        devices_observe(findings, unit, subject);
     audit_extension(findings, unit, subject);
     if (subject->opening)
         audit_exclusive(findings, unit, subject);
@@ -328,6 +322,15 @@ void audit_subject(struct findings *findings, struct unit *unit, const struct su
 
         if (library && !too_new)
             too_new = audit_copy(findings, unit, subject, edge, a.taken) == FLAW_TOO_NEW;
+        if (edge->assumed && !unit->group->installed && edge->to->via == edge)
+            findings_observe(
+                findings, unit, SEVERITY_OPTIONAL,
+                (struct cause){
+                    CAUSE_MISSING, edge->name, a.taken->path,
+                    text_format(machine->arena,
+                                "%s is not on the loader's path, so the program must load %s first",
+                                edge->name, a.taken->path)},
+                subject, edge);
         if (!module || edge->assumed || a.taken->loaded || strchr(edge->name, '/'))
             continue;
         if (library && !library->driver)

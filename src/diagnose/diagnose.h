@@ -30,14 +30,48 @@ const char *installer_specifiers(struct arena *arena, const char *requirement);
 const char *installer_conda_command(struct machine *machine, const struct process *process,
                                     const struct wanted *wanted);
 
-/* The command that writes a wheel's files again, in the process's environment. */
-const char *installer_reinstall_command(struct machine *machine, const struct process *process,
-                                        const char *requirement);
+/* tools.c: The commands of the tool that owns an environment. Arguments are shell words. */
 
-/* The commands of that environment's pip or uv, and of conda. `arguments` are shell words. */
-const char *installer_pip_install(struct machine *machine, const struct process *process,
-                                  const char *arguments);
-const char *installer_conda_install(struct arena *arena, const char *prefix, const char *arguments);
+/* `pip install` or `pip uninstall`, by the pip or uv of the process's environment. */
+const char *tools_pip(struct machine *machine, const struct process *process, const char *verb,
+                      const char *arguments);
+
+/* Writes a wheel's files again. */
+const char *tools_reinstall(struct machine *machine, const struct process *process,
+                            const char *requirement);
+
+/* Upgrades the package `name` and as little else as can be, in the project if there is one. */
+const char *tools_upgrade(struct machine *machine, const struct process *process, const char *name,
+                          const char *requirements);
+
+/* Installs into a conda environment, with conda, mamba or pixi. */
+const char *tools_conda(struct arena *arena, const char *prefix, const char *arguments);
+
+/* The conda package that the package is, or came with; or NULL. */
+const struct package *tools_conda_owner(struct machine *machine, const struct package *package);
+
+/* builds.c: The builds of conf/builds.ini. Remedies are appended, and `package` may be NULL. */
+
+/* Advises the build of the package that fits the driver and the GPUs. False if none is known. */
+bool builds_advise(struct cli *cli, struct vec *remedies, const struct process *process,
+                   const struct package *package);
+
+/* Advises what to do if the driver or the GPUs are too old for the package's CUDA major. */
+void builds_advise_for_machine(struct cli *cli, struct vec *remedies, const struct process *process,
+                               const struct package *package, unsigned cuda_major);
+
+/* Whether the package is the CPU build of something that has one for GPUs. */
+bool builds_is_for_cpu(struct machine *machine, const struct package *package);
+
+/* mismatch.c: An extension that does not fit the installed framework. */
+
+/* The release of `framework` that `package` pins, if the installed one is another; else NULL. */
+const char *mismatch_pin(struct machine *machine, struct package *package,
+                         const struct package *framework);
+
+/* Appends the remedies. */
+void mismatch_advise(struct cli *cli, struct vec *remedies, const struct situation *s,
+                     struct object *extension, struct object *framework);
 
 /* advice.c: The ways out of a problem, as lines for a shell. */
 
@@ -75,17 +109,15 @@ void advice_for_remap(struct cli *cli, struct vec *remedies, const struct plan *
 /* the copy that glibc finds, without a substitute; */
 void advice_for_found(struct cli *cli, struct vec *remedies, const struct situation *s,
                       const struct problem *problem);
-/* an extension that does not fit the installed framework; */
-void advice_for_mismatch(struct cli *cli, struct vec *remedies, const struct situation *s,
-                         struct object *extension, struct object *framework);
-/* a CUDA major that the driver or the GPUs are too old for; */
-void advice_for_driver(struct cli *cli, struct vec *remedies, unsigned cuda_major);
 /* adding a line to the rule for a name; */
 void advice_for_rule(struct cli *cli, struct vec *remedies, const char *name, const char *line,
                      bool is_alternative);
 /* giving the plan's process the shim. Replacing a copy that loads takes `run`. */
 void advice_for_shim(struct cli *cli, struct vec *remedies, const struct plan *plan,
                      bool replaces_a_copy);
+
+/* Whether this command runs in a container. */
+bool advice_in_container(struct cli *cli);
 
 /* The lines for a list of struct remedy. `fix` is given `paths`, which end in NULL. */
 struct vec advice_lines(struct cli *cli, const struct vec *remedies, char **paths);
@@ -124,10 +156,13 @@ struct group {
     enum best best;
     bool fixable;     /* a module that uses CUDA is broken, but has a remedy for each fault */
     bool beyond_help; /* no library would fix it */
+    bool damaged;     /* its files are not as installed, so nothing else that they show counts */
+    bool moot;        /* it has overwritten another, and is to be removed */
 
     enum severity severity; /* the worst of its findings; SEVERITY_NONE without any */
     const char *message;    /* the first of those, in brief */
     struct vec causes;      /* the names that those of that severity are about */
+    size_t missing;         /* how many of those are libraries that are not there */
 };
 
 /* cudashim(1) has the word for each. */
@@ -139,6 +174,7 @@ enum cause_kind {
     CAUSE_LIMIT,
     CAUSE_STUB,
     CAUSE_DRIVER,
+    CAUSE_GPU,
     CAUSE_SHADOWED,
     CAUSE_SIBLINGS,
     CAUSE_CONFLICT,
@@ -183,6 +219,7 @@ struct observation {
     enum absent absent;
     bool direct;      /* the unit's own file needs it */
     bool beyond_help; /* see struct group */
+    bool withheld;    /* it is a video library that the container was not given */
 };
 
 /* What is known of a unit before the rest of its package has been seen. */
@@ -231,6 +268,7 @@ struct finding {
     struct cause cause;
     enum severity severity;
     struct vec chains;
+    bool outside_packages; /* it concerns something that has no package's line */
 };
 
 /* Zero-initialise, and set `cli`. */
@@ -248,6 +286,8 @@ struct findings {
     /* Private. */
     struct map by_group, texts, remedy_copies, shadows, copies_used;
     const struct unit *last_file;
+    struct map code_seen, code_by_owner;
+    struct vec device_code;
 };
 
 /* A lasting copy of `text`, which may be NULL. Thousands of modules can share a few texts. */
@@ -320,8 +360,30 @@ void surroundings_driver(struct findings *findings);
 /* An enabled environment whose copy of the shim is older than this command. */
 void surroundings_shim(struct findings *findings);
 
-/* Libraries that two packages in `site` have written, and metadata that cannot be read. */
-void surroundings_packages(struct findings *findings, const char *site);
+/* A kernel module without the driver's libraries, where something that was scanned needs them. */
+void surroundings_container(struct findings *findings);
+
+/* damage.c: Packages in `site` that are overwritten, incomplete, or built for the CPU alone. */
+void damage_examine(struct findings *findings, const char *site);
+
+/* devices.c: Whether the device code of packages and programs can run here. */
+
+/* Notes the device code of the files that a subject brings in, and judges a static CUDA runtime. */
+void devices_observe(struct findings *findings, struct unit *unit, const struct subject *subject);
+
+/* Judges each package by all of its device code. */
+void devices_conclude(struct findings *findings);
+
+/* hardware.c: The driver and the GPUs to judge by. */
+
+/*
+ * Takes --driver and --gpu, or asks nvidia-smi if files show no GPU. False after saying what is
+ * wrong.
+ */
+bool hardware_settle(struct cli *cli);
+
+/* Each kind of GPU, as "sm_86" or "unknown". */
+struct vec hardware_gpu_names(struct cli *cli);
 
 /* examination.c: One whole run of `check`, which `fix` repeats. */
 
@@ -330,6 +392,7 @@ struct examination {
     struct findings findings;
     size_t file_count;
     const char *driver; /* its version, or NULL */
+    const char *python; /* "Python 3.12 in PREFIX", if an environment was examined; or NULL */
     bool rule_errors;
     bool without_cuda; /* a whole environment was examined, and nothing in it uses CUDA */
 };

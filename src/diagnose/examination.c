@@ -1,17 +1,23 @@
 #include "diagnose/diagnose.h"
 
+static const char *describe_python(struct cli *cli)
+{
+    struct python python = interpreter_described(cli);
+
+    if (!python.interpreter)
+        return "no Python";
+    return text_format(cli->arena, "Python %s%sin %s",
+                       python.name ? python.name + strlen("python") : "", python.name ? " " : "",
+                       python.prefix);
+}
+
 struct examination *examination_run(struct cli *cli)
 {
     struct examination *e = arena_make(cli->arena, struct examination, .findings.cli = cli);
     bool usable = !cli->caller || files_open(cli, cli->caller);
 
-    if (cli->driver &&
-        (!text_made_of(cli->driver, DIGITS ".") || version_major(cli->driver) < 100)) {
-        output_error(cli, "--driver takes the driver's version, such as 580 or 570.133.07, not %s",
-                     text_quote(cli->arena, cli->driver));
+    if (!hardware_settle(cli))
         return NULL;
-    }
-    cli->machine->assumed_driver = cli->driver;
 
     for (char **path = cli->arguments; *path; path++)
         usable &= files_add(cli, &e->files, *path);
@@ -24,7 +30,9 @@ struct examination *examination_run(struct cli *cli)
     }
     e->file_count = scan_run(cli, &e->files, observe_subject, &e->findings);
     vec_each(const char, site, &e->files.sites)
-        surroundings_packages(&e->findings, site);
+        damage_examine(&e->findings, site);
+    if (!*cli->arguments)
+        surroundings_container(&e->findings);
     findings_conclude(&e->findings);
     e->without_cuda = !*cli->arguments;
     vec_each(const struct group, group, &e->findings.groups)
@@ -33,6 +41,8 @@ struct examination *examination_run(struct cli *cli)
     struct process process = context_process(cli, interpreter_chosen(cli));
 
     e->driver = text_copy(cli->arena, driver_version(cli->machine, &process));
+    if (!*cli->arguments || e->files.scripts.n)
+        e->python = describe_python(cli);
     e->rule_errors = machine_config(cli->machine)->errors.n;
     return e;
 }

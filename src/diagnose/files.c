@@ -8,6 +8,7 @@ struct walker {
     struct files *files;
     struct map skipped_suffixes;
     const char *top;
+    bool in_link;
     struct vec earlier_sites; /* whose Python packages hide those of `top` */
 };
 
@@ -61,11 +62,11 @@ static bool is_hidden(struct walker *w, struct arena *arena, const char *dir, co
     return false;
 }
 
-/* Links to directories are not followed, so the walk ends. */
+/* No link to a directory is followed below another, so the walk ends. */
 static void walk(struct walker *w, const char *dir)
 {
     struct arena arena = {.parent = w->cli->arena}, *lasting = w->cli->arena;
-    struct vec entries = fs_entries(&arena, dir), names = {0}, dirs = {0};
+    struct vec entries = fs_entries(&arena, dir), names = {0}, dirs = {0}, linked = {0};
     bool has_packages = false;
     struct stat status;
 
@@ -77,7 +78,11 @@ static void walk(struct walker *w, const char *dir)
             (entry->d_type == DT_UNKNOWN && lstat(path_join(&arena, dir, name), &status) == 0 &&
              S_ISDIR(status.st_mode));
 
-        if (is_dir && (text_ends(name, ".dist-info") || streq(name, "conda-meta")))
+        /* Installers and developers link a package into a site from elsewhere. */
+        if (entry->d_type == DT_LNK && text_ends(dir, "-packages") && !w->in_link &&
+            fs_exists(&arena, text_format(&arena, "%s/%s/__init__.py", dir, name)))
+            vec_push(&arena, &linked, name);
+        else if (is_dir && (text_ends(name, ".dist-info") || streq(name, "conda-meta")))
             has_packages = true;
         else if (is_dir ? !holds_no_code(name) : may_be_elf(w, name))
             vec_push(&arena, is_dir ? &dirs : &names, name);
@@ -93,6 +98,12 @@ static void walk(struct walker *w, const char *dir)
     vec_each(const char, name, &dirs)
         if (!is_hidden(w, &arena, dir, path_join(&arena, name, "__init__.py")))
             walk(w, path_join(&arena, dir, name));
+    vec_sort(&linked);
+    vec_each(const char, name, &linked) {
+        w->in_link = true;
+        walk(w, path_join(&arena, dir, name));
+        w->in_link = false;
+    }
     arena_free(&arena);
 }
 
@@ -136,6 +147,15 @@ static void add_conda(struct cli *cli, struct files *files, const char *prefix)
     add_environment_dir(cli, files, path_join(cli->arena, prefix, "bin"));
     vec_add(cli->arena, &files->sites, prefix);
     fs_glob(&(struct fs){cli->arena}, prefix, "lib/*.so*", &paths);
+    /*
+     * Plugins lie in directories of their own, which only their packages' lists tell from Python's.
+     */
+    vec_each(struct package, package, packages_in(cli->machine->packages, prefix))
+        if (package->build && strstr(package->build, "cuda"))
+            vec_each(const struct owned_file, file, packages_files(cli->machine->packages, package))
+                if (text_matches("lib*/*/*.so*", file->path) &&
+                    !text_after(file->path, "lib/python"))
+                    vec_push(cli->arena, &paths, path_join(cli->arena, prefix, file->path));
     vec_each(const char, path, &paths) {
         struct object *file = machine_valid_object(cli->machine, path);
 

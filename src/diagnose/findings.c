@@ -116,7 +116,7 @@ void findings_advise(struct findings *findings, struct observation *observation,
 }
 
 static void add_finding(struct findings *findings, struct map *by_cause, enum severity severity,
-                        const struct observation *observation)
+                        const struct group *group, const struct observation *observation)
 {
     struct arena *arena = findings->cli->arena;
     const struct cause *cause = &observation->cause;
@@ -129,6 +129,9 @@ static void add_finding(struct findings *findings, struct map *by_cause, enum se
         findings->counts[severity]++;
     }
 
+    finding->outside_packages |=
+        finding->severity == severity && (!group->package || group->nvidias);
+
     /* A cause is reported once, at its worst. */
     const struct chain *last = finding->chains.n ? finding->chains.at[finding->chains.n - 1] : NULL;
 
@@ -137,12 +140,53 @@ static void add_finding(struct findings *findings, struct map *by_cause, enum se
         vec_push(arena, &finding->chains, &observation->chain);
 }
 
-static void add_remedies(struct findings *findings, const struct unit *unit,
+/* Whether a deeper cause in the same package is the one to report. */
+static bool is_moot(const struct group *group, const struct observation *observation)
+{
+    if (group->damaged)
+        return observation->cause.kind != CAUSE_OVERWRITTEN &&
+               !(observation->cause.kind == CAUSE_MISSING && observation->beyond_help);
+    return group->beyond_help && !observation->beyond_help;
+}
+
+/* What to do about something broken that no command can fix. */
+static void add_last_resort(struct findings *findings, const struct group *group,
+                            const struct observation *observation)
+{
+    struct cli *cli = findings->cli;
+    const struct cause *cause = &observation->cause;
+    const char *subject = group->package ? group->package->name : "the program";
+
+    if (cause->kind != CAUSE_MISSING)
+        return;
+    if (list_matches(places_ffmpeg, cause->name))
+        advice_add(
+            cli, &findings->remedies, REMEDY_PACKAGE,
+            "# install FFmpeg's libraries for %s, with the system's package manager or conda",
+            subject);
+    else if (observation->absent == ABSENT_DRIVER || observation->absent == ABSENT_DRIVER_PART)
+        advice_add(cli, &findings->remedies, REMEDY_DRIVER,
+                   "# install the NVIDIA driver, with its libraries");
+    else if (observation->absent == ABSENT_OTHER)
+        advice_add(cli, &findings->remedies, REMEDY_PACKAGE,
+                   "# install the libraries that %s lacks, with the system's package manager",
+                   subject);
+    else if (!cli->fetched.n)
+        advice_add(cli, &findings->remedies, REMEDY_PACKAGE,
+                   "# no wheel has %s for this machine; get it from NVIDIA, or another build of %s",
+                   cause->name, subject);
+}
+
+static void add_remedies(struct findings *findings, const struct unit *unit, enum severity severity,
                          const struct observation *observation)
 {
+    if (is_moot(unit->group, observation))
+        return;
+    if (!observation->remedies.n && observation->severity == SEVERITY_BROKEN &&
+        severity != SEVERITY_RESCUED)
+        add_last_resort(findings, unit->group, observation);
     /* Nothing is fetched for what would stay broken. */
-    if ((unit->relevance == RELEVANCE_UNKNOWN && !relevance_is_fixable(unit)) ||
-        (unit->group->beyond_help && !observation->beyond_help))
+    if (unit->relevance == RELEVANCE_UNKNOWN && !relevance_is_fixable(unit))
         return;
     vec_each(const struct remedy, remedy, &observation->remedies)
         if (!vec_holds(&findings->remedies, remedy))
@@ -154,19 +198,21 @@ static void note_verdict(struct arena *arena, struct group *group, enum severity
 {
     const struct cause *cause = &observation->cause;
 
-    if (severity > group->severity || (group->beyond_help && !observation->beyond_help))
+    if (severity > group->severity || is_moot(group, observation))
         return;
     if (!group->message)
         group->message = cause->brief ? cause->brief : cause->text;
     group->severity = severity;
-    if (!observation->beyond_help)
-        vec_add(arena, &group->causes, cause->name);
+    if (!observation->beyond_help && vec_add(arena, &group->causes, cause->name) &&
+        cause->kind == CAUSE_MISSING)
+        group->missing++;
 }
 
 void findings_conclude(struct findings *findings)
 {
     struct map by_cause = {0};
 
+    devices_conclude(findings);
     relevance_decide(findings->cli->arena, &findings->units);
     vec_each(const struct unit, unit, &findings->units)
         vec_each(const struct observation, observation, &unit->observations)
@@ -179,10 +225,10 @@ void findings_conclude(struct findings *findings)
             vec_each(const struct observation, observation, &unit->observations) {
                 if (relevance_of(unit, observation) != severity)
                     continue;
-                add_finding(findings, &by_cause, severity, observation);
+                add_finding(findings, &by_cause, severity, group, observation);
                 if (severity == SEVERITY_OPTIONAL)
                     continue;
-                add_remedies(findings, unit, observation);
+                add_remedies(findings, unit, severity, observation);
                 note_verdict(findings->cli->arena, group, severity, observation);
             }
         }

@@ -182,38 +182,6 @@ const char *installer_conda_command(struct machine *machine, const struct proces
             (sets_cuda_major && version_major(package->version) != release->cuda_major))
             return NULL;
     }
-    return installer_conda_install(
-        arena, condas.at[0], text_format(arena, "'%s'", text_replace(arena, specs, " ", "' '")));
-}
-
-const char *installer_conda_install(struct arena *arena, const char *prefix, const char *arguments)
-{
-    return text_format(arena, "conda install %s -c conda-forge -p %s", arguments,
-                       text_quote(arena, prefix));
-}
-
-const char *installer_pip_install(struct machine *machine, const struct process *process,
-                                  const char *arguments)
-{
-    struct arena *arena = machine->arena;
-    struct python python = environment_python(machine, &process->programs);
-
-    if (!python.interpreter)
-        return text_format(arena, "pip install %s", arguments);
-
-    const char *word = text_quote(arena, python.interpreter);
-
-    if (environment_setting(arena, &python, "uv"))
-        return text_format(arena, "uv pip install %s --python %s", arguments, word);
-    if (python.settings && !fs_exists(arena, path_join(arena, python.prefix, "bin/pip")))
-        return text_format(arena, "PIP_PYTHON=%s pip install %s", word, arguments);
-    return text_format(arena, "%s -m pip install %s", word, arguments);
-}
-
-const char *installer_reinstall_command(struct machine *machine, const struct process *process,
-                                        const char *requirement)
-{
-    return installer_pip_install(machine, process,
-                                 text_format(machine->arena, "%s --no-deps --force-reinstall",
-                                             text_quote(machine->arena, requirement)));
+    return tools_conda(arena, condas.at[0],
+                       text_format(arena, "'%s'", text_replace(arena, specs, " ", "' '")));
 }

@@ -116,12 +116,16 @@ static void observe_error(const struct observer *o, const struct load_error *err
     const struct remedy *first = remedies.n ? remedies.at[0] : NULL;
 
     /* The old driver is then the cause, and not the library that it cannot run. */
-    if (first && first->kind == REMEDY_DRIVER && error->candidate && o->subject &&
+    if (first && first->kind != REMEDY_FETCH && error->candidate && o->subject &&
+        judge_copy(o->machine, o->plan->situation->process, error->candidate, SOME_GPU).kind ==
+            FLAW_TOO_NEW &&
         audit_copy(o->findings, o->unit, o->subject, problem->edge, error->candidate) ==
             FLAW_TOO_NEW)
         return;
     /* This finding is often optional, and then no remedy is listed; so its text includes that. */
-    if (absent == ABSENT_DRIVER_PART && first)
+    bool withheld = absent == ABSENT_DRIVER_PART && first;
+
+    if (withheld)
         text = text_format(o->machine->arena, "%s  %s", text, first->line);
     if (absent != ABSENT_NOTHING && opening && opening->library->driver)
         absent = ABSENT_DRIVER;
@@ -132,6 +136,10 @@ static void observe_error(const struct observer *o, const struct load_error *err
         observe_problem(o, severity, problem, copy ? copy->path : NULL, text);
 
     observation->absent = absent;
+    observation->withheld =
+        withheld &&
+        streq(table_text(catalog_name(o->machine, problem->edge->name)->library->capability),
+              "video");
     observation->direct = !problem->edge->from || !problem->edge->from->via->from;
     findings_advise(o->findings, observation, &remedies);
 }
@@ -245,6 +253,9 @@ static void note_cuda(struct machine *machine, struct unit *unit, const struct s
         const struct libname *name =
             edge->remap && !edge->from ? edge->remap->soname : catalog_name(machine, edge->name);
 
+        /* A package that links CUDA statically may show its use only by the driver. */
+        unit->group->uses_cuda |=
+            name->library == catalog_driver() && (!edge->from || !edge->from->via->from);
         if (!name->library || name->library->driver || (!edge->from && !subject->opening) ||
             (edge->from && object_name(machine, edge->from->object)->library))
             continue;
@@ -322,8 +333,6 @@ static void describe_opening(struct findings *findings, struct unit *unit,
     if (subject->package && !subject->named)
         unit->build.family =
             path_join(findings->cli->arena, subject->package->info, opening->names.at[0]);
-    /* A package that links CUDA statically shows its use only by opening the driver. */
-    unit->group->uses_cuda |= opening->library == catalog_driver();
 }
 
 void observe_subject(void *context, const struct subject *subject)

@@ -127,7 +127,9 @@ static bool names_functions(const struct mentions *mentions, const struct declar
     size_t count = mentions_count(mentions, library);
     bool linked_in = count && !vec_has(&mentions->composed, library->stem) && library->often_static;
 
-    if (linked_in && opening->grounds == GROUNDS_DECLARED && vec_holds(&declared->extras, library))
+    if (vec_has(&mentions->linked_in, library->stem) ||
+        (linked_in && opening->grounds == GROUNDS_DECLARED &&
+         vec_holds(&declared->extras, library)))
         return false;
     if (count && (opening->grounds & (GROUNDS_DECLARED | GROUNDS_NEEDED)))
         return true;

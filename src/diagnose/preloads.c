@@ -12,6 +12,23 @@ void preloads_add_file(struct cli *cli, struct environment *environment, struct 
         *map_slot(cli->arena, map, name->full) = (void *)path;
 }
 
+/* Whether the package's top-level code looks into NVIDIA's wheels, and opens libraries. */
+static bool loads_libraries_itself(struct cli *cli, struct package *package)
+{
+    enum {
+        LARGEST = 1 << 20
+    };
+    struct arena *arena = cli->machine->arena;
+    struct fs_file code;
+
+    vec_each(const struct owned_file, file, packages_files(cli->machine->packages, package))
+        if (streq(strchrnul(file->path, '/'), "/__init__.py") &&
+            fs_read(arena, path_join(arena, package->root, file->path), LARGEST, &code) &&
+            strstr(code.data, "nvidia") && strstr(code.data, "CDLL(") && !strstr(code.data, "def "))
+            return true;
+    return false;
+}
+
 /* By soname, the libraries in the wheels that the package requires; all if it finds them itself. */
 static const struct map *required_wheels(struct cli *cli, struct environment *environment,
                                          struct package *package)
@@ -25,7 +42,7 @@ static const struct map *required_wheels(struct cli *cli, struct environment *en
     vec_each(const struct requirement, requirement, requirements) {
         struct package *wheel = packages_named(machine->packages, package->root, requirement->name);
 
-        if (requirement->optional || !wheel)
+        if (!wheel || (requirement->optional && !loads_libraries_itself(cli, package)))
             continue;
         if (package_traits(wheel)->finder)
             return &environment->wheels;

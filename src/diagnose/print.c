@@ -5,7 +5,7 @@
 enum {
     LABEL_WIDTH = 10,
     CHAINS_SHOWN = 2,
-    NAMES_SHOWN = 6,
+    NAMES_SHOWN = 3,
     RESCUES_TRACED = 4,
 };
 
@@ -33,7 +33,8 @@ static struct vec listed_groups(struct cli *cli, const struct findings *findings
     struct vec groups = {0};
 
     vec_each(const struct group, group, &findings->groups)
-        if (group->package && !group->nvidias && (group->uses_cuda || group->message))
+        if (group->package && !group->nvidias && !group->moot &&
+            (group->uses_cuda || group->message))
             vec_push(cli->arena, &groups, group);
     if (groups.n)
         qsort(groups.at, groups.n, sizeof(*groups.at), compare_groups);
@@ -47,9 +48,27 @@ static const char *group_status(const struct group *group)
 
 static const char *group_message(struct cli *cli, const struct group *group)
 {
-    return group->causes.n > 1
-               ? text_format(cli->arena, "%s, and %zu more", group->message, group->causes.n - 1)
-               : group->message;
+    struct arena *arena = cli->arena;
+    struct vec names = group->causes;
+
+    if (names.n <= 1)
+        return group->message;
+    if (group->missing < names.n)
+        return text_format(arena, "%s, and %zu more", group->message, names.n - 1);
+
+    size_t count = names.n;
+
+    names.n = count > NAMES_SHOWN ? NAMES_SHOWN - 1 : count - 1;
+    return text_format(arena, "%s and %s are missing", text_join(arena, &names, ", "),
+                       count > NAMES_SHOWN ? text_format(arena, "%zu more", count - names.n)
+                                           : (char *)names.at[names.n]);
+}
+
+/* The same without the start of paths in the package's own environment. */
+static const char *short_message(struct cli *cli, const struct group *group)
+{
+    return text_replace(cli->arena, group_message(cli, group),
+                        path_join(cli->arena, group->package->root, ""), "");
 }
 
 static unsigned group_cuda_major(const struct group *group)
@@ -62,7 +81,8 @@ static const char *group_title(struct cli *cli, const struct group *group)
     return text_format(cli->arena, "%s %s", group->package->name, group->package->version);
 }
 
-static void print_packages(struct cli *cli, const struct findings *findings)
+/* Returns whether there are any. */
+static bool print_packages(struct cli *cli, const struct findings *findings)
 {
     struct vec groups = listed_groups(cli, findings);
     size_t width = 0;
@@ -76,10 +96,9 @@ static void print_packages(struct cli *cli, const struct findings *findings)
         printf("%-*s  %-7s  ", (int)width, text_printable(cli->arena, group_title(cli, group)),
                cuda_major ? text_format(cli->arena, "CUDA %u", cuda_major) : "");
         output_line(cli, colours[group->severity], group->message ? LABEL_WIDTH - 1 : 0,
-                    group_status(group), group->message ? group_message(cli, group) : "");
+                    group_status(group), group->message ? short_message(cli, group) : "");
     }
-    if (groups.n)
-        putchar('\n');
+    return groups.n;
 }
 
 /* A path as short as it can be while it is clear which scanned directory holds it. */
@@ -125,35 +144,24 @@ static void print_finding(struct cli *cli, const struct examination *e,
                     text_format(cli->arena, "└─ and %zu more", total - shown));
 }
 
-static bool has_worse(const struct findings *findings, const char *name)
+/* What was judged by. */
+static void print_heading(struct cli *cli, const struct examination *e)
 {
-    vec_each(const struct finding, finding, &findings->list)
-        if (finding->severity < SEVERITY_RESCUED && streq(finding->cause.name, name))
-            return true;
-    return false;
-}
+    struct arena *arena = cli->arena;
+    struct vec clauses = {0}, gpus = hardware_gpu_names(cli);
 
-static void print_optional(struct cli *cli, const struct findings *findings)
-{
-    struct vec names = {0};
-
-    vec_each(const struct finding, finding, &findings->list) {
-        if (finding->cause.kind == CAUSE_LINKER)
-            output_line(cli, COLOUR_DIM, LABEL_WIDTH, "optional", finding->cause.text);
-        else if (finding->severity == SEVERITY_OPTIONAL && names.n <= NAMES_SHOWN &&
-                 !has_worse(findings, finding->cause.name))
-            vec_add(cli->arena, &names, path_base(finding->cause.name));
-    }
-    if (!names.n)
-        return;
-
-    bool more = names.n > NAMES_SHOWN;
-
-    names.n -= more;
-    output_line(cli, COLOUR_DIM, LABEL_WIDTH, "optional",
-                text_format(cli->arena,
-                            "absent, and wanted only by optional parts: %s%s (--all shows which)",
-                            text_join(cli->arena, &names, ", "), more ? ", ..." : ""));
+    if (e->python)
+        vec_push(arena, &clauses, e->python);
+    vec_push(arena, &clauses,
+             gpus.n ? text_format(arena, "GPU %s%s", text_join(arena, &gpus, ", "),
+                                  cli->gpu ? " (assumed)" : "")
+                    : "no GPU seen");
+    vec_push(arena, &clauses,
+             e->driver
+                 ? text_format(arena, "driver %s%s", e->driver, cli->driver ? " (assumed)" : "")
+                 : "driver unknown, or none");
+    output_line(cli, COLOUR_BOLD, 0, text_join(arena, &clauses, "; "), "");
+    putchar('\n');
 }
 
 static void print_summary(struct cli *cli, const struct examination *e)
@@ -166,18 +174,15 @@ static void print_summary(struct cli *cli, const struct examination *e)
         [SEVERITY_NONE] = "all load as they are",
     };
     const char *verdict = verdicts[examination_worst(e)];
-    const char *driver = e->driver ? e->driver : "version unknown, or none";
 
     if (e->without_cuda && examination_worst(e) == SEVERITY_NONE)
         verdict = "none uses CUDA";
     vec_each(const struct used_alias, alias, &e->findings.aliases)
         output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "alias",
                     text_format(cli->arena, "%s stands for %s", alias->path, alias->target));
-    if (!*cli->arguments)
+    if (!*cli->arguments && (cli->options & OPTION_ALL))
         vec_each(const char, path, &e->files.roots)
             output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "checked", path);
-    output_line(cli, COLOUR_BOLD, LABEL_WIDTH, "driver",
-                text_format(cli->arena, "%s%s", driver, cli->driver ? " (assumed)" : ""));
     output_line(cli, counts[SEVERITY_BROKEN] ? COLOUR_RED : COLOUR_GREEN, LABEL_WIDTH, "result",
                 files || counts[SEVERITY_BROKEN] ? text_format(cli->arena, "%zu file%s: %s", files,
                                                                files == 1 ? "" : "s", verdict)
@@ -200,15 +205,25 @@ void print_text(struct cli *cli, const struct examination *e)
     struct vec commands = advice_lines(cli, &findings->remedies, cli->arguments);
     bool all = cli->options & OPTION_ALL;
 
-    print_packages(cli, findings);
+    struct vec shown = {0};
+
+    /* A package's line stands for its findings. */
     vec_each(const struct finding, finding, &findings->list)
-        if (finding->severity != SEVERITY_OPTIONAL || all)
-            print_finding(cli, e, finding);
-    if (findings->counts[SEVERITY_OPTIONAL] && !all)
-        print_optional(cli, findings);
-    if (findings->list.n)
+        if (all || (finding->outside_packages && finding->severity != SEVERITY_OPTIONAL))
+            vec_push(cli->arena, &shown, finding);
+    print_heading(cli, e);
+
+    bool has_packages = print_packages(cli, findings);
+
+    if (has_packages && (shown.n || all))
         putchar('\n');
-    print_summary(cli, e);
+    vec_each(const struct finding, finding, &shown)
+        print_finding(cli, e, finding);
+    if (all || !has_packages) {
+        if (shown.n)
+            putchar('\n');
+        print_summary(cli, e);
+    }
     print_commands(cli, &commands);
 }
 
@@ -222,7 +237,7 @@ static json_t *finding_json(struct cli *cli, const struct finding *finding)
         [CAUSE_SIBLINGS] = "siblings", [CAUSE_CONFLICT] = "conflict",
         [CAUSE_FRAMEWORK] = "host",    [CAUSE_ALIAS] = "alias",
         [CAUSE_LINKER] = "linker",     [CAUSE_OVERWRITTEN] = "overwritten",
-        [CAUSE_REMAP] = "remap",
+        [CAUSE_REMAP] = "remap",       [CAUSE_GPU] = "gpu",
     };
     const struct cause *cause = &finding->cause;
     json_t *chains = json_array();
@@ -264,9 +279,13 @@ json_t *print_json(struct cli *cli, const struct examination *e)
                               json_pack("{s:o, s:o, s:o}", "name", output_string(cli, alias->name),
                                         "path", output_string(cli, alias->path), "target",
                                         output_string(cli, alias->target)));
-    return json_pack("{s:s, s:o, s:I, s:o, s:o, s:o, s:o, s:o}", "status",
+
+    struct vec gpus = hardware_gpu_names(cli);
+
+    return json_pack("{s:s, s:o, s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "status",
                      examination_word(examination_worst(e)), "paths",
                      output_strings(cli, &e->files.roots), "files", (json_int_t)e->file_count,
-                     "driver", output_string(cli, e->driver), "packages", packages, "findings",
-                     findings, "aliases", aliases, "fix", output_strings(cli, &commands));
+                     "driver", output_string(cli, e->driver), "gpus", output_strings(cli, &gpus),
+                     "packages", packages, "findings", findings, "aliases", aliases, "fix",
+                     output_strings(cli, &commands));
 }

@@ -165,6 +165,11 @@ enum severity relevance_of(const struct unit *unit, const struct observation *ob
 {
     bool broken = observation->severity == SEVERITY_BROKEN;
 
+    if (unit->group->moot)
+        return SEVERITY_NONE;
+    if (observation->withheld && (unit->group->cuda_major || unit->group->declared) &&
+        !(broken && unit->relevance == RELEVANCE_REQUIRED))
+        return SEVERITY_WARNING;
     if (unit->relevance == RELEVANCE_REQUIRED || observation->absent == ABSENT_DRIVER ||
         (unit->group->nvidias && observation->cause.kind == CAUSE_SIBLINGS))
         return observation->severity;

@@ -56,10 +56,22 @@ static struct environment *environment_for(struct scan *scan, const char *path)
     const char *interpreter = interpreter_for_file(cli, path);
     void **slot = map_slot(cli->arena, &scan->environments, interpreter ? interpreter : "");
 
-    if (!*slot)
-        *slot = arena_make(cli->arena, struct environment,
-                           .interpreter = text_copy(cli->arena, interpreter));
-    return *slot;
+    if (*slot)
+        return *slot;
+
+    struct environment *environment = *slot = arena_make(
+        cli->arena, struct environment, .interpreter = text_copy(cli->arena, interpreter));
+    struct process process = context_process(cli, interpreter);
+    struct python python = environment_python(cli->machine, &process.programs);
+
+    /* A module that links libpython gets the one of its interpreter. */
+    if (python.name) {
+        const char *name = text_format(cli->arena, "lib%s.so.1.0", python.name);
+
+        *map_slot(cli->arena, &environment->libraries, name) =
+            text_format(cli->arena, "%s/lib/%s", python.base, name);
+    }
+    return environment;
 }
 
 /* Installers hard-link one file into many directories, where it has different neighbours. */

@@ -49,6 +49,37 @@ void surroundings_driver(struct findings *findings)
                                   soname->full, word));
 }
 
+void surroundings_container(struct findings *findings)
+{
+    struct cli *cli = findings->cli;
+    const char *soname = driver_soname(cli->machine);
+    bool uses_cuda = false;
+
+    vec_each(const struct unit, unit, &findings->units)
+        uses_cuda |= unit->uses_cuda || unit->group->uses_cuda;
+    if (!uses_cuda || cli->driver || !driver_kernel(cli->machine))
+        return;
+
+    const struct plan *plan = context_plan(cli, soname, FIX_FAILURES);
+
+    if (plan->root->to || plan->root->unloadable)
+        return;
+
+    struct cause cause = {
+        CAUSE_DRIVER, soname, NULL,
+        text_format(cli->arena, "the kernel has NVIDIA's driver, but its %s is not here", soname)};
+    struct vec remedies = {0};
+
+    advice_add(cli, &remedies, REMEDY_SETTING, "%s",
+               advice_in_container(cli)
+                   ? "# start the container with --gpus all"
+                   : "# install the NVIDIA driver's libraries, which go with its kernel module");
+    findings_advise(
+        findings,
+        findings_observe(findings, machine_unit(findings), SEVERITY_WARNING, cause, NULL, NULL),
+        &remedies);
+}
+
 void surroundings_shim(struct findings *findings)
 {
     struct cli *cli = findings->cli;
@@ -71,96 +102,5 @@ void surroundings_shim(struct findings *findings)
             findings,
             findings_observe(findings, machine_unit(findings), SEVERITY_WARNING, cause, NULL, NULL),
             &remedies);
-    }
-}
-
-/* Whether the file on disk is `a`'s rather than `b`'s: by its size, or else by who came last. */
-static bool holds_file(struct machine *machine, struct package *a, struct package *b,
-                       const char *path)
-{
-    struct arena *arena = machine->arena;
-    long long own = packages_file(machine->packages, a, path)->size;
-    struct stat file, first, second;
-
-    if (own != packages_file(machine->packages, b, path)->size && fs_stat(arena, path, &file))
-        return own == file.st_size;
-    return fs_stat(arena, path_join(arena, a->info, "RECORD"), &first) &&
-           fs_stat(arena, path_join(arena, b->info, "RECORD"), &second) &&
-           (fs_earlier(second.st_mtim, first.st_mtim) ||
-            (!fs_earlier(first.st_mtim, second.st_mtim) && strcmp(a->name, b->name) < 0));
-}
-
-/* A package in `site` that cannot do without `wheel`, or NULL. */
-static struct package *user_of(struct machine *machine, const struct package *wheel)
-{
-    vec_each(struct package, package, packages_in(machine->packages, wheel->root))
-        if (packages_requires(machine->packages, package, wheel->name))
-            return package;
-    return NULL;
-}
-
-static void note_overwritten(struct findings *findings, struct package *victim,
-                             struct package *writer, const char *path)
-{
-    struct cli *cli = findings->cli;
-    struct machine *machine = cli->machine;
-    struct package *user = user_of(machine, victim);
-    bool writer_is_used = user_of(machine, writer);
-
-    /* Do not warn if no package requires the overwritten wheel and one requires its replacement. */
-    if (!user && writer_is_used)
-        return;
-
-    const struct libname *name = catalog_name(machine, path);
-    struct cause cause = {
-        CAUSE_OVERWRITTEN, name->full, path,
-        text_format(machine->arena, "%s %s has overwritten the files of %s %s, such as %s",
-                    writer->name, writer->version, victim->name, victim->version, name->full),
-        .key = text_format(machine->arena, "%s %s", victim->info, writer->info)};
-    struct unit *unit =
-        findings_unit(findings, findings_group(findings, user ? user : victim, path), path);
-    struct observation *observation =
-        findings_observe(findings, unit, SEVERITY_WARNING, cause, NULL, NULL);
-    struct process process = context_process(cli, interpreter_for_file(cli, path));
-    const char *requirement = text_format(machine->arena, "%s==%s", victim->name, victim->version);
-    struct vec remedies = {0};
-
-    if (!writer_is_used)
-        advice_add(cli, &remedies, REMEDY_PACKAGE, "%s",
-                   installer_reinstall_command(machine, &process, requirement));
-    findings_advise(findings, observation, &remedies);
-}
-
-static void note_damage(struct findings *findings, const struct package *package)
-{
-    struct cli *cli = findings->cli;
-
-    /* Distributions leave RECORD out, which matters only for a package with code to check. */
-    if (package->damage &&
-        (!package->lacks_metadata || map_get(&findings->by_group, package->info)))
-        output_error(cli, "%s; %s is judged with less detail",
-                     text_printable(cli->arena, package->damage), package->name);
-}
-
-void surroundings_packages(struct findings *findings, const char *site)
-{
-    struct machine *machine = findings->cli->machine;
-
-    vec_each(struct package, package, packages_in(machine->packages, site)) {
-        const struct vec *files = packages_files(machine->packages, package);
-
-        note_damage(findings, package);
-        if (package->build || !catalog_wheel(machine, package->name).n)
-            continue;
-        vec_each(const struct owned_file, file, files) {
-            struct package *other = packages_other_owner(machine->packages, package, file);
-            const char *path = other ? path_join(findings->cli->arena, site, file->path) : NULL;
-
-            if (!other || !catalog_name(machine, path)->library)
-                continue;
-            if (!holds_file(machine, package, other, path))
-                note_overwritten(findings, package, other, path);
-            break;
-        }
     }
 }

@@ -172,3 +172,29 @@ typedef void elf_strings_visitor(void *context, const char *at, size_t size);
  */
 void elf_strings(const struct fs_source *file, char buffer[ELF_STRINGS_BUFFER],
                  elf_strings_visitor *visit, void *context);
+
+struct elf_range {
+    uint64_t offset, size;
+};
+
+/* Where a section lies within the file. The size is 0 if there is none. */
+struct elf_range elf_section(const struct fs_source *file, const char *name);
+
+/* fatbin.c: The headers of CUDA's device code. */
+
+struct fatbin_entry {
+    unsigned target; /* 86 for sm_86 */
+    char suffix;     /* 'a' for that GPU alone, 'f' for its family alone, or '\0' */
+    bool is_ptx;
+    unsigned ptx_version; /* 87 for 8.7 */
+};
+
+/* `container` is the same for the entries of one source file. Returns whether to go on. */
+typedef bool fatbin_visitor(void *context, size_t container, const struct fatbin_entry *entry);
+
+/*
+ * Visits the entries in a range of the file. Returns false if it is damaged or of an unknown
+ * format.
+ */
+bool fatbin_read(const struct fs_source *file, struct elf_range range, fatbin_visitor *visit,
+                 void *context);

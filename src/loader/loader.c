@@ -183,6 +183,9 @@ const char *loader_variant(struct fs *fs, const char *dir, const char *name)
 
     list_each(pattern, places_variants)
         fs_glob(fs, dir, pattern, &dirs);
+    if (version_compare(gnu_get_libc_version(), "2.37") < 0)
+        list_each(pattern, places_old_variants)
+            fs_glob(fs, dir, pattern, &dirs);
     vec_each(const char, below, &dirs)
         if (fs_exists(fs->arena, path_join(fs->arena, below, name)))
             return path_join(fs->arena, below, name);

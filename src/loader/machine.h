@@ -29,14 +29,17 @@ struct object {
     const struct vec *imports, *own_dirs;
     const struct mentions *mentions;
     const char *version;
+    bool has_old_enough_kernels; /* kernels.c's */
 };
 
 struct machine {
     struct arena *arena;
     struct fs fs;
-    struct packages *packages;  /* may outlive the machine */
-    const char *assumed_driver; /* the version to take the driver for, or NULL */
-    uint64_t runnable;          /* CUDA majors that the driver and every GPU are known to run */
+    struct packages *packages;   /* may outlive the machine */
+    const char *assumed_driver;  /* the version to take the driver for, or NULL */
+    const char *reported_driver; /* by nvidia-smi, for where no file tells; or NULL */
+    bool every_gpu_matters;      /* `gpus` are those of a fleet, of which each must be served */
+    uint64_t runnable;           /* CUDA majors that the driver and every GPU are known to run */
 
     /* Read when first asked for. */
     struct map objects, files, existing, variants, names;

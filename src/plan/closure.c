@@ -220,6 +220,18 @@ static const char *part_name(struct builder *b, struct object *object, const cha
     return best->full;
 }
 
+/* A wheel that bundles a library may also bundle its parts, and link them itself. */
+static bool has_hashed_copy(struct builder *b, const char *stem)
+{
+    vec_each(const struct edge, edge, &b->closure->edges) {
+        const struct libname *name = catalog_name(b->s->machine, edge->name);
+
+        if (edge->to && name->hashed && streq(name->stem, stem))
+            return true;
+    }
+    return false;
+}
+
 static void expand(struct builder *b, struct node *node)
 {
     struct machine *machine = b->s->machine;
@@ -240,7 +252,8 @@ static void expand(struct builder *b, struct node *node)
     struct vec extras = catalog_parts(machine, whole, whole->library->extras);
 
     vec_each(const char, stem, &parts)
-        add_edge(b, node, part_name(b, node->object, stem))->part = true;
+        if (!whole->hashed || !has_hashed_copy(b, stem))
+            add_edge(b, node, part_name(b, node->object, stem))->part = true;
     if (b->s->request->strictness != REPORT_EVERYTHING)
         return;
     vec_each(const char, stem, &extras) {

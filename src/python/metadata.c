@@ -72,7 +72,7 @@ const char *metadata_read_requirements(struct arena *arena, const char *text, si
 }
 
 static void add_file(struct arena *arena, const char *path, size_t length, long long size,
-                     struct vec *files)
+                     struct elf_span hash, struct vec *files)
 {
     static const char init[] = "/__init__.py";
     const char *slash = memrchr(path, '/', length), *name = slash ? slash : path;
@@ -84,7 +84,8 @@ static void add_file(struct arena *arena, const char *path, size_t length, long 
         (!slash && dot && text_after(dot, ".py")) ||
         (length > strlen("bin/") && text_after(path, "bin/")))
         vec_push(arena, files,
-                 arena_make(arena, struct owned_file, text_slice(arena, path, length), size));
+                 arena_make(arena, struct owned_file, text_slice(arena, path, length), size,
+                            text_slice(arena, hash.data, hash.size)));
 }
 
 static long long read_size(const char *digits, const char *end)
@@ -130,7 +131,8 @@ const char *metadata_read_record(struct arena *arena, const char *text, size_t s
         bool quoted = *line == '"' && first - line >= 2;
 
         add_file(arena, line + quoted, (size_t)(first - line) - 2 * (size_t)quoted,
-                 read_size(last + 1, end), files);
+                 read_size(last + 1, end), (struct elf_span){first + 1, (size_t)(last - first) - 1},
+                 files);
     }
     return error;
 }
@@ -175,6 +177,6 @@ const char *metadata_read_conda(struct arena *arena, const char *text, size_t si
         add_requirement(arena, text_slice(arena, item, length), NULL, requirements);
     at = start_of_text(text, size) ? find_array(text, "\"files\"") : NULL;
     while (at && (item = next_string(&at, &length)))
-        add_file(arena, item, length, -1, files);
+        add_file(arena, item, length, -1, (struct elf_span){"", 0}, files);
     return at && *at == ']' ? NULL : "has no list of files";
 }

@@ -262,3 +262,11 @@ struct package *packages_owner(struct packages *packages, const char *path)
     }
     return owner ? owner : editable_owner(packages, path);
 }
+
+struct package *packages_user_of(struct packages *packages, const struct package *package)
+{
+    vec_each(struct package, other, packages_in(packages, package->root))
+        if (packages_requires(packages, other, package->name))
+            return other;
+    return NULL;
+}

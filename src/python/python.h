@@ -41,6 +41,7 @@ struct requirement {
 struct owned_file {
     const char *path;              /* below site-packages or the conda prefix */
     long long size;                /* as installed, or -1 */
+    const char *hash;              /* as installed, or "" */
     struct package *earlier_owner; /* packages.c's */
 };
 
@@ -110,6 +111,9 @@ const struct vec *packages_files(struct packages *packages, struct package *pack
 
 /* Whether the package requires the one of that name, and not only with an extra. */
 bool packages_requires(struct packages *packages, struct package *package, const char *name);
+
+/* A package beside it that so requires it, or NULL. */
+struct package *packages_user_of(struct packages *packages, const struct package *package);
 
 /* Another package that lists one of this one's files too, or NULL. */
 struct package *packages_other_owner(struct packages *packages, const struct package *package,

@@ -6,7 +6,7 @@
 #include "fuzz.h"
 
 enum {
-    REMAP = ELF_STRINGS_WINDOW
+    STEP = ELF_STRINGS_WINDOW
 };
 
 /* Where the file ends and the text begins: at a multiple of STEP, give or take some bytes. */
@@ -43,8 +43,8 @@ void fuzz_one(struct arena *arena, struct elf_span input)
     if (!layout)
         return;
 
-    size_t remaps = 1 + layout->size % 4, size = remaps * REMAP + layout->size_shift;
-    size_t begin = least((1 + layout->position % remaps) * REMAP + layout->position_shift, size);
+    size_t steps = 1 + layout->size % 4, size = steps * STEP + layout->size_shift;
+    size_t begin = least((1 + layout->position % steps) * STEP + layout->position_shift, size);
     char *file = arena_take(arena, size);
     char *padded = arena_alloc(arena, 1 + size + ELF_STRINGS_MARGIN);
     struct progress progress = {padded + 1, padded + 1 + size};

@@ -52,7 +52,7 @@ all_say() {
     module vision/_C.so libcudart.so.13 libtorch_cuda.so --imports torch_gone
     rm "$VENV/bin/pip"
     check 1 && prints "PIP_PYTHON=$PYTHON pip install --upgrade vision"
-    echo "uv = 0.9.0" >"$VENV/pyvenv.cfg"
+    echo "uv = 0.9.0" >>"$VENV/pyvenv.cfg"
     check 1 && prints "uv pip install --upgrade vision 'torch==2.11.0' --python $PYTHON"
 }
 

@@ -74,7 +74,7 @@ interpreter() {
     found_in "$T/base/$WHEEL"
     found_in "$T/base/local/lib/python3.12/dist-packages/nvidia/cublas/lib"
     found_in "$T/home/.local/$WHEEL"
-    echo "home = $T/base/bin" >venv/pyvenv.cfg
+    printf "home = %s\ninclude-system-site-packages = false\n" "$T/base/bin" >venv/pyvenv.cfg
     library "base/$WHEEL/libcublas.so.12"
     try open libcublas.so.12
     refuses libcublas.so.12

@@ -65,7 +65,8 @@ interpreter_in() {
 venv() {
     VENV=${1:-$T/venv} ACTIVE=VIRTUAL_ENV=${1:-$T/venv}
     interpreter_in "$VENV"
-    touch "$VENV"/{pyvenv.cfg,bin/pip}
+    touch "$VENV/bin/pip"
+    echo "include-system-site-packages = false" >"$VENV/pyvenv.cfg"
 }
 
 conda_env() {

@@ -61,6 +61,7 @@ NEWEST=$CUDART-12.9.79
     exits 0 pip download -r wanted.txt -d offline
     VARIABLES+=(PIP_FIND_LINKS="$T/offline")
     fixes solver --lock wanted.txt
+    [[ $(grep -c '==.* --hash=' wanted.txt) == 3 ]]
 }
 
 @test "a lock is read as people and tools write it" {
