@@ -337,13 +337,15 @@ struct vec advice_lines(struct cli *cli, const struct vec *remedies, char **path
         MOST_PROGRAMS_NAMED = 4
     };
     struct vec lines = {0};
+    bool has_build = false;
 
     for (enum remedy_kind kind = 0; kind < REMEDY_KINDS; kind++) {
         size_t before = lines.n;
 
         vec_each(const struct remedy, remedy, remedies)
-            if (remedy->kind == kind)
+            if (remedy->kind == kind && !(kind == REMEDY_ANY_BUILD && has_build))
                 vec_add(cli->arena, &lines, remedy->line ? remedy->line : fix_command(cli, paths));
+        has_build |= kind == REMEDY_BUILD && lines.n > before;
         if (kind == REMEDY_RUN && lines.n > before + MOST_PROGRAMS_NAMED) {
             lines.n = before;
             vec_push(cli->arena, &lines,

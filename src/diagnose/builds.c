@@ -61,7 +61,7 @@ bool builds_advise(struct cli *cli, struct vec *remedies, const struct process *
                           text_format(arena, "--force-reinstall --no-deps %s", arguments));
     else if (removed.n)
         first = tools_pip(machine, process, "uninstall", text_join(arena, &removed, " "));
-    advice_add(cli, remedies, REMEDY_PACKAGE, "%s%s%s", first ? first : "", first ? " && " : "",
+    advice_add(cli, remedies, REMEDY_BUILD, "%s%s%s", first ? first : "", first ? " && " : "",
                install);
     return true;
 }
@@ -97,11 +97,11 @@ void builds_advise_for_machine(struct cli *cli, struct vec *remedies, const stru
     else if (builds_advise(cli, remedies, process, package))
         return;
     else if (needed)
-        advice_add(cli, remedies, REMEDY_DRIVER,
+        advice_add(cli, remedies, REMEDY_ANY_BUILD,
                    "# update the NVIDIA driver to %s or newer, or install builds for an older CUDA",
                    needed);
     else
-        advice_add(cli, remedies, REMEDY_DRIVER,
+        advice_add(cli, remedies, REMEDY_ANY_BUILD,
                    "# install builds for an older CUDA, as this GPU is too old for any other");
 }
 

@@ -80,6 +80,8 @@ enum remedy_kind {
     REMEDY_FETCH,     /* `fix` downloads a wheel */
     REMEDY_REAL_COPY, /* it does so although something else serves */
     REMEDY_ENABLE,    /* `fix` enables the Python environment */
+    REMEDY_BUILD,     /* install the build of a package that fits the driver and the GPUs */
+    REMEDY_ANY_BUILD, /* a hint to that effect, which is left out if there is such a command */
     REMEDY_PACKAGE,   /* install or replace a package of the environment */
     REMEDY_RULE,
     REMEDY_DRIVER,

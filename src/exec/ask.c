@@ -23,7 +23,6 @@ enum {
 
 /* In shared memory, as emulators and valgrind give the go-between a copy of all the rest. */
 struct errand {
-    _Alignas(16) char stack[STACK_SIZE];
     __typeof__(posix_spawn) *spawn;
     const char *command;
     char **argv, **envp;
@@ -111,8 +110,17 @@ static bool next_child_may_be_init(void)
 
 static void run_errand(struct errand *errand)
 {
-    char *stack = errand->stack + STACK_SIZE;
+    /*
+     * Not shared: under an emulator, the go-between runs on while its own child still reads this.
+     */
+    char *bottom = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     sigset_t all, saved;
+
+    if (bottom == MAP_FAILED)
+        return;
+
+    char *stack = bottom + STACK_SIZE;
 
     /* A handler must not run in the go-between. */
     sigfillset(&all);
@@ -126,6 +134,7 @@ static void run_errand(struct errand *errand)
     if (pid > 0)
         waitpid(pid, NULL, __WALL);
     sigprocmask(SIG_SETMASK, &saved, NULL);
+    munmap(bottom, STACK_SIZE);
 }
 
 static bool ends_with_word(const struct errand *errand, const char *word)

@@ -17,6 +17,10 @@ fuzz() {
     fuzz strings 3000
 }
 
+@test "any bytes are safe to read as a fat binary" {
+    fuzz fatbin 100000
+}
+
 @test "any bytes are safe to read as the loader's cache" {
     fuzz ldcache 100000
 }

@@ -51,9 +51,13 @@ all_say() {
     MODULE=$SITE/vision/_C.so
     module vision/_C.so libcudart.so.13 libtorch_cuda.so --imports torch_gone
     rm "$VENV/bin/pip"
-    check 1 && prints "PIP_PYTHON=$PYTHON pip install --upgrade vision"
+    check 1 && prints "PIP_PYTHON=$PYTHON pip install --upgrade 'vision>=0.25.0'"
     echo "uv = 0.9.0" >>"$VENV/pyvenv.cfg"
-    check 1 && prints "uv pip install --upgrade vision 'torch==2.11.0' --python $PYTHON"
+    check 1 && prints "uv pip install --upgrade-package vision 'vision>=0.25.0' 'torch==2.11.0' --python $PYTHON"
+    touch poetry.lock
+    check 1 && prints "poetry -C $T add 'vision>=0.25.0' 'torch==2.11.0'"
+    touch uv.lock
+    check 1 && prints "uv add --project $T --upgrade-package vision 'vision>=0.25.0' 'torch==2.11.0'"
 }
 
 @test "another major of an installed wheel is fetched" {

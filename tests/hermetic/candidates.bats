@@ -127,11 +127,10 @@ poke() {
     library compat/libcuda.so.580.65.06 --soname libcuda.so.1
     ln -s libcuda.so.580.65.06 compat/libcuda.so.1
     kernel_driver 535.183.01 0x2204
-    echo 0x030000 >"$ROOT/sys/bus/pci/drivers/nvidia/0000:2204/class"
     try LD_LIBRARY_PATH="$T/compat" open libcublas.so.12
     refuses libcublas.so.12
     logs "needs driver 580"
-    echo 0x030200 >"$ROOT/sys/bus/pci/drivers/nvidia/0000:2204/class"
+    kernel_driver 535.183.01 0x2235 # The same chip, in an A40.
     STATUS=0 try LD_LIBRARY_PATH="$T/compat" open libcublas.so.12
 }
 

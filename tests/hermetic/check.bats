@@ -37,8 +37,8 @@ cutensor() {
     library "$SITE/pkg/z.so" --needs "$SITE/pkg/libcore.so" --runpath "\$ORIGIN"
     library "$SITE/other/a.so" --needs "$CUDA/libcufft.so.11"
     shim VIRTUAL_ENV="$T/venv" check
-    [[ $status == 1 && ${lines[0]} == "broken    libcudart.so.12 not found" ]]
-    [[ ${lines[1]} == *"└─ needed by pkg/z.so, through libcore.so" && ${lines[4]} == "rescued   libcufft.so.11 -> "* ]]
+    [[ $status == 1 && ${lines[1]} == "broken    libcudart.so.12 not found" ]]
+    [[ ${lines[2]} == *"└─ needed by pkg/z.so, through libcore.so" && ${lines[5]} == "rescued   libcufft.so.11 -> "* ]]
     [[ ${lines[-2]} == "To fix:" && ${lines[-1]} == "  $CUDASHIM fix" ]]
 }
 
@@ -137,7 +137,7 @@ cutensor() {
     library "$SITE/cupy_backends/nccl.so" --needs old/libnccl.so.2
     library "$SITE/cupy/mpi.so" --needs old/libcluster.so.40
     shim check --strict venv
-    [[ $status == 0 && ${lines[0]} == "optional  "*"libcluster.so.40, libnccl.so.2"* && ${lines[1]} == driver* ]]
+    [[ $status == 0 && ${lines[1]} == result* ]]
     shim check --all venv
     prints "needed by cupy_backends/nccl.so"
     shim check "$SITE/cupy_backends/nccl.so"
@@ -161,6 +161,6 @@ cutensor() {
     cp "$OPENER" .pyenv/versions/3.12.1/bin/python3
     library .pyenv/versions/3.12.1/lib/python3.12/site-packages/a.so
     ln -s . .pyenv/versions/3.12.1/lib/python3.12/site-packages/loop
-    shim PATH="$T/.pyenv/shims" check
-    prints "checked   $T/.pyenv/versions/3.12.1/lib/python3.12/site-packages" "1 file: all load"
+    shim PATH="$T/.pyenv/shims" check --all
+    prints "checked   $T/.pyenv/versions/3.12.1/lib/python3.12/site-packages" "1 file: none uses CUDA"
 }

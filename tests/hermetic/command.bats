@@ -94,9 +94,26 @@ libnvrtc-builtins.so.12.4|nvrtc: error: failed to open libnvrtc-builtins.so.12.4
 libcudart.so.12|\tlibcudart.so.12 => not found
 libcudart.so.12|/app/server: error while loading shared libraries: libcudart.so.12: cannot open shared object file
 END
-    shim explain "CUDA error: out of memory"
-    [[ $status == 2 ]]
-    logs "names no library"
+    for message in $'\e[1;35mOSError\e[0m: \e[35mlibcufft.so.11: cannot open shared object file\e[0m' \
+        '{"error": "Traceback:\nImportError:\tlibcufft.so.11: cannot open shared object file\n"}' \
+        'log \u001b[31mlibcufft.so.11\u001b[0m: cannot open shared object file'; do
+        shim explain --json "$message"
+        [[ $(jq -r .name <<<"$output") == libcufft.so.11 ]]
+    done
+}
+
+@test "explain judges the module that a message names, and otherwise answers as check does" {
+    library "$CUDA/libcublas.so.13"
+    library old/libcublas.so.12
+    library old/libcudnn.so.9
+    library provider.so --needs old/libcublas.so.12 --needs old/libcudnn.so.9
+    shim explain "Failed to load $T/provider.so with error: libcublas.so.12: cannot open shared object file"
+    ((status == 1))
+    prints libcudnn.so.9
+    shim check
+    expected=$output
+    shim explain "CUDA driver version is insufficient for CUDA runtime version"
+    [[ $output == "$expected" ]]
 }
 
 @test "explain takes the library that failed from among those that a message lists" {

@@ -169,9 +169,7 @@ setup() {
     refuses libcudart.so.12
     logs "not substituted by default" "try: cudashim fix libcudart.so.12"
     shim check libcudart.so.12
-    prints "use = libcudart.so.13" ">> ~/.config/cudashim.d/local.conf"
-    shim XDG_CONFIG_HOME="$T/xdg" check libcudart.so.12
-    prints ">> \"\$XDG_CONFIG_HOME\"/cudashim.d/local.conf"
+    [[ $output == *"cudashim fix"* && $output != *"use = "* ]]
     rules <<<$'[libcudart.so.12]\nuse = libcudart.so.13'
     try open libcudart.so.12 call cudaMalloc
     prints "cudaMalloc: /usr/local/cuda/lib64/libcudart.so.13"

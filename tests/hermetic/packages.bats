@@ -28,7 +28,7 @@ kernels() {
     package plain 2.0
     module plain/_C.so
     check 1 --json
-    json 'keys == ["aliases", "driver", "files", "findings", "fix", "packages", "paths", "status"]'
+    json 'keys == ["aliases", "driver", "files", "findings", "fix", "gpus", "packages", "paths", "status"]'
     json '.packages == [
         {name: "torch", version: "2.11.0", cuda: 13, status: "ok", message: null, path: "'"$SITE"'"},
         {name: "kernels", version: "1.0", cuda: 12, status: "broken",

@@ -29,7 +29,7 @@ speech() {
     driver 595.45.04
     torch 13
     check 0 --strict
-    [[ ${lines[0]} == "torch 2.11.0  CUDA 13  ok" ]]
+    [[ $output == "Python in $VENV; no GPU seen; driver 595.45.04"$'\n\n'"torch 2.11.0  CUDA 13  ok" ]]
     omits "To fix" nvidia-
     silent
 }
@@ -178,8 +178,9 @@ speech() {
     copies toolkit libcudart.so.12
     for path in "" "$T/toolkit"; do
         check 1 LD_LIBRARY_PATH="$path"
-        [[ ${lines[1]} == "vision 0.25.0  CUDA 12  broken "*"torch 2.10.0"*"torch 2.11.0 for CUDA 13" ]]
-        [[ ${lines[-1]} == "  $PYTHON -m pip install --upgrade vision 'torch==2.11.0'" ]]
+        [[ ${lines[2]} == "vision 0.25.0  CUDA 12  broken "*"torch 2.10.0"*"torch 2.11.0 for CUDA 13" ]]
+        [[ ${lines[-2]} == "  $PYTHON -m pip install --upgrade 'vision>=0.25.0' 'torch==2.11.0'" ]]
+        [[ ${lines[-1]} == "  # or go back to torch==2.10.0" ]]
         omits nvidia-cuda-runtime
     done
 }
@@ -202,7 +203,7 @@ speech() {
     module audio/_audio.so libcudart.so.12 libtorch_cuda.so --imports torch_library_impl
     check 1 --json
     verdict audio broken
-    json '.fix == ["'"$PYTHON"' -m pip install --upgrade audio '"'torch==2.8.0'"'"]'
+    json '.fix == ["'"$PYTHON"' -m pip install --upgrade '"'audio>=2.9.0' 'torch==2.8.0'"'"]'
 }
 
 @test "a plugin is broken without the libraries that it declares, and fine on a toolkit" {
@@ -310,19 +311,19 @@ speech() {
     check 0 LD_LIBRARY_PATH="$T/links" --strict
 }
 
-@test "an old driver or an old GPU is one finding, with nothing to install" {
+@test "an old driver or an old GPU is one finding, with the build that fits" {
     torch 13
     package kernels 1.0 torch
     module kernels/_C.so libcublas.so.13
     for case in "575.57.08 0x2330:needs driver 580 or newer, and this is 575.57.08" "580.65.06 0x1db4:Turing"; do
-        rm -rf "$ROOT/sys"
+        rm -rf "$ROOT"/{sys,usr/local/lib}
         read -ra machine <<<"${case%%:*}"
-        kernel_driver "${machine[@]}"
+        driver "${machine[@]}"
         check 1 --json
         verdict torch broken
         json '[.findings[] | select(.severity != "optional") | .kind] == ["driver"]'
         prints "${case#*:}"
-        omits "pip install"
+        json '.fix | length == 1 and (.[0] | endswith("whl/cu126"))'
     done
 }
 
@@ -373,7 +374,8 @@ speech() {
     driver 570.86.10
     mkdir stubs && cp "$(stock libcuda.so.1)" stubs/libcuda.so
     copies old libcuda.so.1=535.54.03 && mv old/libcuda.so{.1,}
-    check 0 --strict
+    check 0 --json
+    json '.status == "fine"'
     check 1 LD_LIBRARY_PATH="$T/stubs" --json
     finds broken stub libcuda.so
     check 1 LD_LIBRARY_PATH="$T/old" --json
@@ -406,7 +408,8 @@ speech() {
 @test "on WSL a Linux driver's file is broken, and WSL's own is not" {
     copies "$ROOT/usr/lib/wsl/lib" libcuda.so.1
     copies native libcuda.so.1=570.86.10
-    check 0 LD_LIBRARY_PATH=/usr/lib/wsl/lib --strict
+    check 0 LD_LIBRARY_PATH=/usr/lib/wsl/lib --json
+    json '.status == "fine"'
     check 1 LD_LIBRARY_PATH="$T/native:/usr/lib/wsl/lib"
     prints "cannot work under WSL" "export LD_LIBRARY_PATH=/usr/lib/wsl/lib"
 }
