@@ -11,7 +11,7 @@ _cudashim() {
         words=$(compgen -c -- "$word")
     elif [[ $command == fix && $previous == --store ]]; then
         compopt +o default -o dirnames 2>/dev/null
-    elif [[ $command == check && $previous == --driver ]]; then
+    elif [[ $command != run && ($previous == --driver || $previous == --gpu) ]]; then
         compopt +o default 2>/dev/null
     elif [[ $command == enable || $command == disable || ($word == -* && $command != run) ]]; then
         compopt +o default 2>/dev/null

@@ -7,10 +7,21 @@ struct device_code {
     uint64_t largest;
     const char *path, *targets; /* of the largest file */
     const char *interpreter;
+    bool of_framework; /* only the framework's own library counts, which every user of it runs */
 };
 
+static bool is_framework_library(struct arena *arena, struct object *file)
+{
+    struct vec alone = vec_of(arena, file);
+
+    table_each(framework, table_frameworks)
+        if (extension_framework_among(framework, &alone))
+            return true;
+    return false;
+}
+
 static void add_code(struct findings *findings, const struct subject *subject, struct group *group,
-                     const struct object *file, const struct kernels *kernels)
+                     struct object *file, const struct kernels *kernels)
 {
     struct arena *arena = findings->cli->arena;
     size_t gpu_count = gpus_of(findings->cli->machine)->n;
@@ -29,6 +40,13 @@ static void add_code(struct findings *findings, const struct subject *subject, s
 
     struct device_code *code = *slot;
 
+    if (code->of_framework)
+        return;
+    code->of_framework = is_framework_library(findings->cli->machine->arena, file);
+    if (code->of_framework) {
+        code->size = code->largest = 0;
+        memset(code->serving, 0, gpu_count * sizeof(uint64_t));
+    }
     code->size += kernels->size;
     for (size_t i = 0; i < gpu_count; i++)
         code->serving[i] += kernels->serves[i] ? kernels->size : 0;

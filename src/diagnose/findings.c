@@ -149,7 +149,26 @@ static bool is_moot(const struct group *group, const struct observation *observa
     return group->beyond_help && !observation->beyond_help;
 }
 
-/* What to do about something broken that no command can fix. */
+/* A requirement of the package that is not installed and is named after the library; or NULL. */
+static const struct requirement *unmet_requirement(struct machine *machine, struct package *package,
+                                                   const char *library)
+{
+    const char *stem = text_slice(machine->arena, library, strcspn(library, "."));
+
+    if (!package || package->build)
+        return NULL;
+    vec_each(const struct requirement, requirement,
+             packages_requirements(machine->packages, package)) {
+        const char *rest = text_after(requirement->name, stem);
+
+        if (rest && (!*rest || *rest == '-') && !requirement->optional &&
+            !packages_named(machine->packages, package->root, requirement->name))
+            return requirement;
+    }
+    return NULL;
+}
+
+/* What to do about something broken that `cudashim fix` cannot supply. */
 static void add_last_resort(struct findings *findings, const struct group *group,
                             const struct observation *observation)
 {
@@ -159,7 +178,17 @@ static void add_last_resort(struct findings *findings, const struct group *group
 
     if (cause->kind != CAUSE_MISSING)
         return;
-    if (list_matches(places_ffmpeg, cause->name))
+
+    const struct requirement *unmet = unmet_requirement(cli->machine, group->package, cause->name);
+
+    if (unmet) {
+        struct process process =
+            context_process(cli, interpreter_for_file(cli, group->package->info));
+        const char *wanted = text_format(cli->arena, "%s%s", unmet->name, unmet->specifiers);
+
+        advice_add(cli, &findings->remedies, REMEDY_PACKAGE, "%s",
+                   tools_pip(cli->machine, &process, "install", text_quote(cli->arena, wanted)));
+    } else if (list_matches(places_ffmpeg, cause->name))
         advice_add(
             cli, &findings->remedies, REMEDY_PACKAGE,
             "# install FFmpeg's libraries for %s, with the system's package manager or conda",

@@ -88,6 +88,11 @@ static const char *command_for(const struct situation *s, struct package *own,
         return tools_pip(
             s->machine, s->process, "install",
             text_format(arena, "--index-url %s %s", index, text_replace(arena, both, ">=", ">")));
+    /* An installer can choose only by what releases require, so without a pin it takes any. */
+    if (!mismatch_pin(s->machine, own, theirs) && !catalog_traits(own->name)->follows)
+        return text_format(arena,
+                           "# install the release of %s that is built for %s %s, or compile it",
+                           own->name, theirs->name, theirs->version);
     return tools_upgrade(s->machine, s->process, own->name, both);
 }
 

@@ -290,10 +290,11 @@ static enum role role_of_file(const struct unit *unit, const struct subject *sub
 
     if (subject->named || subject->of_framework)
         return ROLE_REQUIRED;
+
+    enum role role = s->request->starts ? ROLE_PROGRAM : role_of_module(s->arena, unit->path);
+
     /* NVIDIA's libraries matter as part of what loads them. */
-    if (unit->group->nvidias)
-        return ROLE_OPTIONAL;
-    return s->request->starts ? ROLE_PROGRAM : role_of_module(s->arena, unit->path);
+    return unit->group->nvidias && role != ROLE_PYTHON_MODULE ? ROLE_OPTIONAL : role;
 }
 
 /* A string is only a hint that a library will be opened; the names of its functions are firmer. */

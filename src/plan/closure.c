@@ -220,13 +220,17 @@ static const char *part_name(struct builder *b, struct object *object, const cha
     return best->full;
 }
 
-/* A wheel that bundles a library may also bundle its parts, and link them itself. */
-static bool has_hashed_copy(struct builder *b, const char *stem)
+/* A wheel that bundles a library may also bundle its parts, which one of its modules then links. */
+static bool has_hashed_copy(struct machine *machine, const struct object *whole, const char *stem)
 {
-    vec_each(const struct edge, edge, &b->closure->edges) {
-        const struct libname *name = catalog_name(b->s->machine, edge->name);
+    struct vec paths = {0};
 
-        if (edge->to && name->hashed && streq(name->stem, stem))
+    fs_glob(&machine->fs, path_dir(machine->arena, whole->path),
+            text_format(machine->arena, "%s-*.so*", stem), &paths);
+    vec_each(const char, path, &paths) {
+        const struct libname *name = catalog_name(machine, path_base(path));
+
+        if (name->hashed && streq(name->stem, stem))
             return true;
     }
     return false;
@@ -252,7 +256,7 @@ static void expand(struct builder *b, struct node *node)
     struct vec extras = catalog_parts(machine, whole, whole->library->extras);
 
     vec_each(const char, stem, &parts)
-        if (!whole->hashed || !has_hashed_copy(b, stem))
+        if (!whole->hashed || !has_hashed_copy(machine, node->object, stem))
             add_edge(b, node, part_name(b, node->object, stem))->part = true;
     if (b->s->request->strictness != REPORT_EVERYTHING)
         return;

@@ -47,7 +47,7 @@ all_say() {
 
 @test "the installer is the environment's own" {
     torch 13
-    package vision 0.25.0
+    package vision 0.25.0 torch==2.10.0
     MODULE=$SITE/vision/_C.so
     module vision/_C.so libcudart.so.13 libtorch_cuda.so --imports torch_gone
     rm "$VENV/bin/pip"

@@ -16,20 +16,20 @@ setup() {
 # fatbin CONTAINER...: C for a fat binary. A container is targets with commas, such as sm_90a or
 # compute_75:88, which has that version of PTX.
 fatbin() {
-    local container target kind version flags words=""
+    local container target kind version flags numbers=""
     for container; do
         read -ra targets <<<"${container//,/ }"
-        words+="0xba55ed50, 0x100001, $((${#targets[@]} * 64)), 0,"
+        numbers+="0xba55ed50, 0x100001, $((${#targets[@]} * 64)), 0,"
         for target in "${targets[@]}"; do
             [[ $target =~ ^(sm|compute)_([0-9]+)([af]?):?([0-9]*)$ ]]
             kind=2 version=${BASH_REMATCH[4]:-70} flags=0
             [[ ${BASH_REMATCH[1]} == sm ]] || kind=1
             [[ ${BASH_REMATCH[3]} != a ]] || flags=0x100000
             [[ ${BASH_REMATCH[3]} != f ]] || flags=0x200000
-            words+="$kind, 64, 0, 0, 0, 0, $((version / 10 << 16 | version % 10)), ${BASH_REMATCH[2]}, 0, 0, $flags, 0, 0, 0, 0, 0,"
+            numbers+="$kind, 64, 0, 0, 0, 0, $((version / 10 << 16 | version % 10)), ${BASH_REMATCH[2]}, 0, 0, $flags, 0, 0, 0, 0, 0,"
         done
     done
-    echo "__attribute__((section(\".nv_fatbin\"), aligned(8), used)) const unsigned fat[] = {$words};"
+    echo "__attribute__((section(\".nv_fatbin\"), aligned(8), used)) const unsigned fat[] = {$numbers};"
 }
 
 # engine CONTAINER...
@@ -187,6 +187,7 @@ EOF
     library "$SITE/imaging/libnvrtc-builtins-0123abcd.so.12.6.85"
     library "$SITE/imaging/libnvrtc-4567abcd.so.12.6.85"
     module imaging/_jit.so --rpath "\$ORIGIN" --needs "$SITE"/imaging/libnvrtc-4*  --needs "$SITE"/imaging/libnvrtc-b*
+    module imaging/_later.so --rpath "\$ORIGIN" --needs "$SITE"/imaging/libnvrtc-4*
     check 0 --strict
 }
 

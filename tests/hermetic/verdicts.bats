@@ -203,7 +203,25 @@ speech() {
     module audio/_audio.so libcudart.so.12 libtorch_cuda.so --imports torch_library_impl
     check 1 --json
     verdict audio broken
-    json '.fix == ["'"$PYTHON"' -m pip install --upgrade '"'audio>=2.9.0' 'torch==2.8.0'"'"]'
+    # It pins no release of torch, so an upgrade would take any build.
+    json '.fix == ["# install the release of audio that is built for torch 2.8.0, or compile it"]'
+}
+
+@test "a library that an absent requirement would bring is advised as that requirement" {
+    package pool-cu12 1.0 'libpool-cu12==1.*' numpy
+    library elsewhere/libpool.so
+    module pool/_pool.abi3.so libcudart.so.12 --needs elsewhere/libpool.so
+    copies toolkit libcudart.so.12
+    check 1 LD_LIBRARY_PATH="$T/toolkit" --json
+    json '.fix == ["'"$PYTHON"' -m pip install '"'libpool-cu12==1.*'"'"]'
+}
+
+@test "a Python module in one of NVIDIA's own packages must load" {
+    package nvidia-nvcomp-cu12 6.1.0
+    library elsewhere/libnvcomp.so.6
+    module nvidia/nvcomp/nvcomp_impl.abi3.so --needs elsewhere/libnvcomp.so.6
+    check 1 --json
+    finds broken missing libnvcomp.so.6
 }
 
 @test "a plugin is broken without the libraries that it declares, and fine on a toolkit" {

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2153 # common.bash sets $SITE and $OTHER.
 # shellcheck disable=SC2030,SC2031,SC2154 # Each test has its own variables, some from bats's `run`.
 # Which Python the command is about, and that a repair belongs to that one alone.
 

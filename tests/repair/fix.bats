@@ -238,7 +238,7 @@ EOF
     package vision --needs "$(file_of "$NEWEST" libcudart.so.12)" --needs tree-torch/torch/lib/libtorch_cuda.so \
         --imports _ZN2at4cuda26getCurrentDevicePropertiesEv
     exits 1 cudashim fix --yes
-    prints "vision 1.0" "install --upgrade vision 'torch==2.11.0'"
+    prints "vision 1.0" "the release of vision that is built for torch 2.11.0"
     stores
 }
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2153 # common.bash sets $SITE and $OTHER.
 # shellcheck disable=SC2030,SC2031,SC2154 # Each test has its own variables, some from bats's `run`.
 # Whatever befalls `fix`, the store stays whole and a second run finishes the job.
 
