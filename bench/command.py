@@ -2,31 +2,21 @@
 
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
 
 from bench.measure import Bench, Command, Row, elapsed, ratio, run, show, side_by_side
 
 
-def for_each_library(directory: Path, *tool: str) -> Command:
-    pattern = r".*\.so\(\.[0-9.]*\)?"
-    return ["find", directory, "-type", "f", "-regex", pattern, "-exec", *tool, "{}", "+"]
-
-
-def against_libtree(bench: Bench, work: str, directory: Path) -> Row:
-    check: Command = [bench.cudashim, "check", directory]
-    tree, ours = side_by_side(31, for_each_library(directory, "libtree"), check, clock=elapsed)
-    return Row(
-        f"`check` of {work}", "`find` and libtree", "0.5×", ratio(tree, ours), ours <= tree / 2
-    )
-
-
 def checks(bench: Bench) -> Iterator[Row]:
-    site = bench.site("newest")
-    yield against_libtree(bench, "the newest PyTorch, with triton", site)
-    peak = bench.peak_megabytes([bench.cudashim, "check", site])
+    venv = bench.work / "newest"
+    check: Command = [f"VIRTUAL_ENV={venv}", bench.cudashim, "check"]
+    start = "from env_doctor.cli import main; main()"
+    doctor: Command = ["unshare", "--net", venv / "bin/python", "-c", start, "check"]
+    theirs, ours = (side_by_side(15, command, clock=elapsed)[0] for command in (doctor, check))
+    result = f"1/{theirs / ours:.0f} ({show(ours)} against {show(theirs)})"
+    work = "`check` of the newest PyTorch, with triton"
+    yield Row(work, "env-doctor, offline", "1/60", result, ours <= theirs / 60)
+    peak = bench.peak_megabytes(check)
     yield Row("Its peak memory", "", "100 MB", f"{peak:.0f} MB", peak < 100)
-    yield against_libtree(bench, "PyTorch 2.8, SciPy and NumPy", bench.site("torch"))
-    yield against_libtree(bench, "a conda environment with CuPy", bench.work / "conda")
 
 
 def execs(bench: Bench) -> Iterator[Row]:
@@ -43,18 +33,15 @@ def execs(bench: Bench) -> Iterator[Row]:
         base, ours = side_by_side(15, loop, [bench.cudashim, "run", "--", *loop], clock=elapsed)
         added = (ours - base) / count
         result = f"+{show(added)} on {show(base / count)}"
-        yield Row(f"Each exec under `run`, {work}", "without it", "+0.5 ms", result, added <= 500)
+        yield Row(f"Each exec under `run`, {work}", "without it", "+0.3 ms", result, added <= 300)
 
 
 def fix(bench: Bench) -> Row:
     cuda = bench.site("torch") / "nvidia"
     needs = cuda / "cuda_runtime/lib/libcudart.so.12", cuda / "curand/lib/libcurand.so.10"
-    venv, target, store = (
-        bench.work / "bare",
-        bench.work / "target",
-        Path("/usr/local/lib/cudashim"),
-    )
+    venv, target = bench.work / "bare", bench.work / "target"
     run(["python3", "-m", "venv", venv])
+    store = bench.site("bare") / "_cudashim"
     module = bench.site("bare") / "module.so"
     bench.library(str(module), "", "-Wl,--no-as-needed", *needs)
     index = ["PIP_NO_INDEX=1", f"PIP_FIND_LINKS={bench.work}/index", f"VIRTUAL_ENV={venv}"]

@@ -11,7 +11,7 @@ def start(bench: Bench) -> Row:
     )
     base, ours = bench.starts(600, [plain, "-c", "pass"], [enabled, "-c", "pass"])
     return Row(
-        "`python -c pass`, enabled", "not enabled", "1.05×", ratio(base, ours), ours <= 1.05 * base
+        "`python -c pass`, enabled", "not enabled", "1.04×", ratio(base, ours), ours <= 1.04 * base
     )
 
 

@@ -30,7 +30,8 @@ def run(command: Command, check: bool = True) -> str:
         name, value = words.pop(0).split("=", 1)
         variables[name] = value
     done = subprocess.run(words, env=variables, capture_output=True, text=True, check=False)
-    if check and done.returncode:
+    # Status 1 from cudashim may be a verdict. Anything else would be timed without doing its work.
+    if done.returncode and (check or done.returncode != 1 or not done.stdout):
         raise RuntimeError(f"{words} failed:\n{done.stderr}")
     return done.stdout
 

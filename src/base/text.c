@@ -192,7 +192,9 @@ char *text_unescape(struct arena *arena, const char *text, size_t length)
     for (const char *c = plain; *c; end++) {
         bool coded = *c == '%' && strspn(c + 1, DIGITS "abcdefABCDEF") >= 2;
 
-        *end = coded ? (char)strtoul((char[]){c[1], c[2], '\0'}, NULL, 16) : *c;
+        *end = *c;
+        if (coded)
+            *end = (char)strtoul((char[]){c[1], c[2], '\0'}, NULL, 16);
         c += coded ? strlen("%xx") : 1;
     }
     *end = '\0';

@@ -24,7 +24,7 @@ bool text_made_of(const char *text, const char *characters);
 char *text_copy(struct arena *arena, const char *text);
 char *text_slice(struct arena *arena, const char *text, size_t length);
 char *text_format(struct arena *arena, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+    __attribute__((format(printf, 2, 3), returns_nonnull));
 char *text_format_list(struct arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 

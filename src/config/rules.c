@@ -128,7 +128,7 @@ static void read_key(struct parser *p, const struct syntax_entry *entry)
     const char *error = misplaced(p, entry, key);
     const char *spelt = entry->error ? text_lower(p->arena, entry->value) : entry->key;
 
-    if (!error)
+    if (!error && p->section)
         set(p, entry->line, key, entry->value);
     else if (text_after(spelt, "subs"))
         take_cautiously(p, p->settings ? p->section : &p->config->settings, entry->line,

@@ -250,7 +250,7 @@ static bool is_rule_advisable(const struct situation *s, const struct load_error
     if (!error->install)
         return true;
     wanted = *wanted->version ? wanted : error->install;
-    if (!wanted->library->addon &&
+    if (wanted->library && !wanted->library->addon &&
         (catalog_cuda_majors(s->machine, wanted) & catalog_cuda_majors(s->machine, substitute)))
         return true;
     return !has_other_remedy && abi_find(s->machine, wanted, substitute)->policy != ABI_UNKNOWN;

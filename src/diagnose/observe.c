@@ -357,7 +357,7 @@ void observe_subject(void *context, const struct subject *subject)
     if (unit->role == ROLE_LIBRARY || unit->role == ROLE_PYTHON_MODULE)
         relevance_describe_build(findings, unit, subject->file);
     if ((unit->uses_cuda || group->uses_cuda) && subject->package && !group->declared)
-        group->declared = unit->opened && subject->opening->cuda_major
+        group->declared = subject->opening && subject->opening->cuda_major
                               ? subject->opening->cuda_major
                               : provenance_of_package(machine, subject->package);
     audit_subject(findings, unit, subject);

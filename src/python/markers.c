@@ -33,8 +33,8 @@ static const char *take_span(struct marker *m, const char *characters)
 /* A quoted string, or a variable's value: NULL if that is unknown, and "" for `extra`. */
 static const char *take_value(struct marker *m)
 {
-    static const char values[] = "platform_machine=" ELF_ARCH "\0sys_platform=linux\0"
-                                 "platform_system=Linux\0os_name=posix\0extra=\0";
+    const char *values = "platform_machine=" ELF_ARCH "\0sys_platform=linux\0"
+                         "platform_system=Linux\0os_name=posix\0extra=\0";
 
     if (take(m, "\"") || take(m, "'")) {
         const char *begin = m->at, *end = strchrnul(begin, begin[-1]);

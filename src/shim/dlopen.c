@@ -27,13 +27,16 @@ enum policy {
 static enum policy policy(void)
 {
     static _Atomic enum policy known;
+    enum policy found = known;
 
-    if (known)
-        return known;
+    if (found)
+        return found;
     if (getauxval(AT_SECURE) || !libc_is_glibc())
-        return known = POLICY_STAND_ASIDE;
-    return known =
-               keys_means_yes(getenv(REQUEST_ENFORCE_VARIABLE)) ? POLICY_ENFORCE : POLICY_RESCUE;
+        found = POLICY_STAND_ASIDE;
+    else
+        found = keys_means_yes(getenv(REQUEST_ENFORCE_VARIABLE)) ? POLICY_ENFORCE : POLICY_RESCUE;
+    known = found;
+    return found;
 }
 
 /* Returns whether the answer settles the call. */

@@ -85,7 +85,7 @@ int entry_make_dirs(struct cli *cli, const char *dir, mode_t mode)
 
 static int create(const char *path, const struct entry *entry)
 {
-    if (!entry->bytes.size)
+    if (entry->target && !entry->bytes.size)
         return symlink(entry->target, path) == 0 ? 0 : errno;
 
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

@@ -114,6 +114,13 @@ rules() {
     cat >"$ROOT/etc/cudashim.d/${1:-test.conf}"
 }
 
+# on_loader_path DIR...: as the sandbox sees them.
+on_loader_path() {
+    mkdir -p "$ROOT/etc"
+    printf '%s\n' "${@#"$ROOT"}" >>"$ROOT/etc/ld.so.conf"
+    sandbox ldconfig -X
+}
+
 # kernel_driver VERSION [PCI_DEVICE_ID...]
 kernel_driver() {
     local id

@@ -35,13 +35,6 @@ copies() {
     done
 }
 
-# on_loader_path DIR...: as the sandbox sees them.
-on_loader_path() {
-    mkdir -p "$ROOT/etc"
-    printf '%s\n' "${@#"$ROOT"}" >>"$ROOT/etc/ld.so.conf"
-    sandbox ldconfig -X
-}
-
 # driver VERSION [PCI_DEVICE_ID...]: a whole driver, in $DRIVER, which the loader and linker search.
 driver() {
     DRIVER=$ROOT/usr/local/lib

@@ -20,6 +20,8 @@ setup() {
     cp "$BUILD"/{cudashim,libcudashim*.so} "$ROOT/opt/cudashim"
     cp -R "$MADE/index" "$ROOT/opt"
     kernel_driver 595.45.04
+    library "$ROOT/usr/local/lib/libcuda.so.1" --version none
+    on_loader_path /usr/local/lib
     become 0
     VARIABLES=(PIP_CONFIG_FILE=/dev/null PIP_NO_INDEX=1 {PIP,UV}_FIND_LINKS=/opt/index UV_OFFLINE=1
         PYTHONDONTWRITEBYTECODE=1 PATH=/opt/cudashim:/usr/local/bin:/usr/bin)
