@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,14 +64,25 @@ static const char *timestamp(struct arena *arena)
                        second / 3600, second / 60 % 60, second % 60);
 }
 
+/* Many users and programs share a file or the system's log. */
+static const char *origin(struct arena *arena)
+{
+    char executable[PATH_MAX] = "";
+
+    if (readlink("/proc/self/exe", executable, sizeof(executable) - 1) < 0)
+        *executable = '?';
+    return text_format(arena, "uid=%u exe=%s", geteuid(), text_printable(arena, executable));
+}
+
 static bool to_file(struct arena *arena, const char *path, const char *message)
 {
     struct utsname host = {0};
 
     uname(&host);
 
-    const char *line = text_format(arena, "%s %s [%d] cudashim: %s\n", timestamp(arena),
-                                   text_printable(arena, host.nodename), getpid(), message);
+    const char *line =
+        text_format(arena, "%s %s [%d] %s cudashim: %s\n", timestamp(arena),
+                    text_printable(arena, host.nodename), getpid(), origin(arena), message);
     int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
 
     if (fd < 0)
@@ -86,8 +98,8 @@ static bool to_file(struct arena *arena, const char *path, const char *message)
 static bool to_syslog(struct arena *arena, const char *message)
 {
     static const struct sockaddr_un address = {AF_UNIX, _PATH_LOG};
-    const char *line =
-        text_format(arena, "<%d>cudashim[%d]: %s", LOG_USER | LOG_NOTICE, getpid(), message);
+    const char *line = text_format(arena, "<%d>cudashim[%d]: %s %s", LOG_USER | LOG_NOTICE,
+                                   getpid(), origin(arena), message);
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
     if (fd < 0)

@@ -206,10 +206,17 @@ void report_log_trouble(const struct plan *plan, const struct log *log)
 struct vec report_remaps(const struct plan *plan)
 {
     struct arena *arena = plan->situation->arena;
+    struct machine *machine = plan->situation->machine;
+    /* Such a log is read later, when the file may have been replaced. */
+    bool is_kept = config_log(machine_config(machine)).destination;
     struct vec lines = {0};
 
-    vec_each(const struct remap, remap, &plan->remaps)
+    vec_each(const struct remap, remap, &plan->remaps) {
+        const char *text = report_remap(arena, remap, remap->caller);
+        const char *version = is_kept ? provenance_version(machine, remap->target) : "";
+
         add_line(arena, &lines, path_join(arena, remap->name, object_real_path(remap->target)),
-                 report_remap(arena, remap, remap->caller));
+                 *version ? text_format(arena, "%s; version %s", text, version) : text);
+    }
     return lines;
 }

@@ -5,7 +5,8 @@
 # take the same programs as far as they go without a device.
 #
 # By default the programs are built, and the libraries installed, from the pinned wheels. For a GPU
-# machine that has a toolkit but no network, build elsewhere, on a glibc that is no newer:
+# machine that has CUDA 13 but no network, use `pack`. For another toolkit, build elsewhere, on a
+# glibc that is no newer:
 #
 #     tests/gpu/prepare DIR
 #

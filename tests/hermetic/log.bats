@@ -25,12 +25,15 @@ rescuer() {
         const char *work(void) { $1; return text; }"
 }
 
-@test "a line in a log file has the time in UTC, the host and the process" {
+@test "a line in a log file has the time in UTC, the host, the process, the user, the executable and the version" {
+    mv "$ROOT"/opt/cuda/lib64/libcufft.so.11{,.3.3}
+    ln -s libcufft.so.11.3.3 "$ROOT/opt/cuda/lib64/libcufft.so.11"
     rescuer 'rescue(); sprintf(text, "%d", getpid())'
     before=$(date +%s)
     run -0 shimmed TZ=XYZ-9 CUDASHIM_LOG_TO="$T/log" ./rescuer
     read -r time rest <log
-    [[ $rest == "$(uname -n) [$output] cudashim: $REMAP rescuer)" && $time == ????-??-??T??:??:??Z ]]
+    [[ $rest == "$(uname -n) [$output] uid=$EUID exe=$T/rescuer cudashim: libcufft.so.11 -> "*" rescuer); version 11.3.3" ]]
+    [[ $time == ????-??-??T??:??:??Z ]]
     ((before - 1 <= $(date -d "$time" +%s) && $(date -d "$time" +%s) <= $(date +%s)))
 }
 
@@ -44,7 +47,7 @@ LISTEN='struct sockaddr_un address = {AF_UNIX, "/dev/log"};
         if (recv(server, text, 998, 0) >= 0 || dup(0) != unused) exit(3)'
     rules <<<$'[cudashim]\nlog_to = syslog'
     run -0 --separate-stderr shimmed ./rescuer
-    [[ $output == "<13>cudashim["+([0-9])"]: $REMAP rescuer)" ]]
+    [[ $output == "<13>cudashim["+([0-9])"]: uid=$EUID exe=$T/rescuer $REMAP rescuer)"* ]]
     silent
 }
 

@@ -200,7 +200,7 @@ log_to = $T/log"
     before=$(date +%s)
     # shellcheck disable=SC2016 # For that shell.
     run -0 sandbox sh -c 'echo $$; exec "$@" 2>&-' sh "$CUDASHIM" run bin/app
-    read -r time host pid message <log
+    read -r time host pid _ _ message <log
     (($(date -d "$time" +%s) >= before && $(date -d "$time" +%s) <= $(date +%s)))
     [[ $host == "$(uname -n)" && $pid == "[${lines[0]}]" && $message == "cudashim: libcublas.so.11 -> $NEW ("* ]]
 }
@@ -226,7 +226,7 @@ log_to = $T/log"
             printf("%d\n%s\n", pid, line);
         }' standin_compile syslogd
     run -0 --separate-stderr sandbox CUDASHIM_LOG_TO=syslog ./syslogd "$CUDASHIM" run bin/app
-    [[ ${lines[2]} == "<13>cudashim[${lines[1]}]: libcublas.so.11 -> $NEW ("* ]]
+    [[ ${lines[2]} == "<13>cudashim[${lines[1]}]: uid=$EUID exe="*" libcublas.so.11 -> $NEW ("* ]]
     silent
 }
 
