@@ -36,6 +36,10 @@ add_project_arguments(
 foreach name, header : {'inih': 'ini.h', 'jansson': 'jansson.h'}
   found = cc.find_library(name, has_headers: header, static: true, required: false)
   if not found.found() or get_option('wrap_mode') == 'forcefallback'
+    message(
+      f'@name@ is built from its source archive, which comes from GitHub.',
+      'Without GitHub, see "inih and Jansson" in docs/install.md.',
+    )
     found = subproject(name).get_variable('dep')
   endif
   set_variable(name, found)

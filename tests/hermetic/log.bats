@@ -26,9 +26,9 @@ rescuer() {
 }
 
 @test "a line in a log file has the time in UTC, the host, the process, the user, the executable and the version" {
+    rescuer 'rescue(); sprintf(text, "%d", getpid())'
     mv "$ROOT"/opt/cuda/lib64/libcufft.so.11{,.3.3}
     ln -s libcufft.so.11.3.3 "$ROOT/opt/cuda/lib64/libcufft.so.11"
-    rescuer 'rescue(); sprintf(text, "%d", getpid())'
     before=$(date +%s)
     run -0 shimmed TZ=XYZ-9 CUDASHIM_LOG_TO="$T/log" ./rescuer
     read -r time rest <log

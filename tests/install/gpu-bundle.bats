@@ -5,6 +5,7 @@
 load common
 
 @test "the bundle is small, and each of its programs reaches CUDA 13 and finds no device" {
+    use_upstream_archives
     mkdir -p "$DIST"
     succeeds "$SOURCE/tests/gpu/pack" "$DIST/bundle.tar.gz"
     (($(stat -c %s "$DIST/bundle.tar.gz") < 50000000))

@@ -51,7 +51,7 @@ print(cudnn_tensor_bytes(library))"
 
 @test "check: the cuBLAS that CTranslate2 opens later is seen, and the parts that its cuDNN lacks" {
     venv ctranslate2-3 numpy cublas-13
-    run -1 sandbox "$CUDASHIM" check "$SITE/ctranslate2.libs"
+    run -1 sandbox "$CUDASHIM" check --all "$SITE/ctranslate2.libs"
     contains "$output" "libcudnn_ops_infer.so.8 not found"
     contains "$output" "libcublas.so.11 -> $SITE/nvidia/cu13/lib/libcublas.so.13"
 }
