@@ -99,7 +99,7 @@ build_shim() {
     local inih
     read -ra inih <<<"$(pkg-config --static --cflags --libs inih)"
     python3 "$SOURCE/tools/tables.py" "$SOURCE/conf" "$T/tables.c"
-    "${@:2}" -g -O1 -D_GNU_SOURCE -shared -fPIC -fvisibility=hidden -I"$SOURCE/src" \
+    "${@:2}" -g -O1 -D_GNU_SOURCE -DCUDASHIM_VERSION='"0"' -shared -fPIC -fvisibility=hidden -I"$SOURCE/src" \
         "$T/tables.c" "$SOURCE"/src/{base,elf,config,loader,python,cuda,plan,shim}/*.[cS] \
         -Wl,--version-script="$SOURCE/src/shim/exports.map" "${inih[@]}" -ldl -o "$1"
 }
