@@ -29,7 +29,7 @@ cublas_11_program_on_13() {
     toolkit cudart-13 cublas-13
     fails_with "cannot open shared object file" sandbox "$CUDASHIM" run "$WORK/program"
 
-    follow_advice
+    MINIMAL=1 follow_advice
     succeeds sandbox "$CUDASHIM" run "$WORK/program"
     [ "$output" = "cudart 12, cuBLAS 13" ]
 }

@@ -149,8 +149,12 @@ unchanged() {
 
 # Assertions on the last run
 
+# contains TEXT PART...
 contains() {
-    [[ $1 == *"$2"* ]]
+    local part
+    for part in "${@:2}"; do
+        [[ $1 == *"$part"* ]] || return
+    done
 }
 
 # count_is N GLOB: that many lines of standard input match.
@@ -182,8 +186,9 @@ to_fix() {
 }
 
 # follow_advice [NAME=VALUE...]: runs the command in the last refusal, with this machine's pip.
+# With MINIMAL=1 it spares the download of what a substitute covers.
 follow_advice() {
     local settings
     mapfile -t settings < <(env | grep -iE '^(pip_|https?_proxy|no_proxy|ssl_cert|requests_ca)')
-    sandbox "${settings[@]}" "$@" "$CUDASHIM" fix --yes "$(to_fix)"
+    sandbox "${settings[@]}" "$@" "$CUDASHIM" fix --yes ${MINIMAL:+--minimal} "$(to_fix)"
 }

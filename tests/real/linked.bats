@@ -94,7 +94,7 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
 
     follow_advice VIRTUAL_ENV="$VENV"
     succeeds sandbox "${PROBE[@]}" "$RUN_MODULE"
-    [ "$output" = "cudart 12, cuBLAS 13" ]
+    [ "$output" = "cudart 12, cuBLAS 12" ]
 }
 
 @test "no opt-in is offered while the load would fail with it too" {
@@ -114,7 +114,7 @@ print(major('libcusolver.so.11', 'cusolverGetProperty'), hasattr(lib, 'cusolverD
     micromamba create --yes --prefix "$CONDA_ENV"
     refuses "cannot open shared object file" CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
 
-    follow_advice CONDA_PREFIX="$CONDA_ENV"
+    MINIMAL=1 follow_advice CONDA_PREFIX="$CONDA_ENV"
     succeeds sandbox CONDA_PREFIX="$CONDA_ENV" "${PROBE[@]}" "$RUN_MODULE"
     [ "$output" = "cudart 12, cuBLAS 13" ]
 }
