@@ -41,7 +41,7 @@ use_libraries() {
 # test's own rules.
 with_libraries() {
     touch "$WORK/rules.conf"
-    env CUDASHIM_CONFIG="$WORK/rules.conf" CUDASHIM_SEARCH="$LIBRARIES" CUDASHIM_LOG_LEVEL=info \\
+    env CUDASHIM_CONFIG="$WORK/rules.conf" CUDASHIM_SEARCH="$LIBRARIES" CUDASHIM_LOG_LEVEL=info \
         CUDASHIM_LOG_TO=stderr XDG_CACHE_HOME="$WORK/cache" "$@"
 }
 

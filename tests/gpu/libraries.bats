@@ -85,10 +85,12 @@ without_device() {
 }
 
 @test "every pair that is substituted by default has a GPU test" {
-    diff <(awk '/^\[/ { pair = $0 } $0 == "policy = substitute" { print pair }' \
-        "$SOURCE/conf/abi.ini" | sort) <(cases | while read -r program from to; do
-            echo "[$(soname "${LIBRARY[$program]}" "$from") -> $(soname "${LIBRARY[$program]}" "$to")]"
-        done | sort -u)
+    cases | while read -r program from to; do
+        echo "[$(soname "${LIBRARY[$program]}" "$from") -> $(soname "${LIBRARY[$program]}" "$to")]"
+    done >"$WORK/tested"
+    awk '/^\[/ { pair = $0 } $0 == "policy = substitute" { print pair }' "$SOURCE/conf/abi.ini" >"$WORK/defaults"
+    [ -s "$WORK/defaults" ]
+    run -1 grep -vxFf "$WORK/tested" "$WORK/defaults"
 }
 
 @test "programs for CUDA 11 start on 12 only under cudashim, and find no device" {
