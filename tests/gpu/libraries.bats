@@ -40,7 +40,7 @@ choose() {
     : >"$WORK/rules.conf"
     needs_missing "$REQUESTED"
     # That pair is opt-in.
-    [[ $1 != spmv ]] || printf '[%s]\nuse = %s\n' "$REQUESTED" "$TARGET" >"$WORK/rules.conf"
+    [[ $1 != spmv ]] || printf '[%s]\nuse = %s\n' "$REQUESTED" "$LIBRARIES/$TARGET" >"$WORK/rules.conf"
 }
 
 # ends_with STATUS [NAME=VALUE...]: under cudashim, and after a call that $TARGET answered.
@@ -73,7 +73,7 @@ without_device() {
         run -127 --separate-stderr "$PROGRAM"
         contains "$stderr" "$REQUESTED: cannot open shared object file"
         ends_with "$EXIT_UNAVAILABLE" CUDA_VISIBLE_DEVICES=
-        logged 1 "$REQUESTED -> * (newer major*"
+        logged 1 "$REQUESTED -> * (*newer major*"
         logged 0 'libcudart*'
         contains "${lines[-1]}" "no device: "
     done
