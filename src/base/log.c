@@ -67,9 +67,9 @@ static const char *timestamp(struct arena *arena)
 /* Many users and programs share a file or the system's log. */
 static const char *origin(struct arena *arena)
 {
-    char executable[PATH_MAX] = "";
+    char *executable = arena_alloc(arena, PATH_MAX); /* the caller's stack may be small */
 
-    if (readlink("/proc/self/exe", executable, sizeof(executable) - 1) < 0)
+    if (readlink("/proc/self/exe", executable, PATH_MAX - 1) < 0)
         *executable = '?';
     return text_format(arena, "uid=%u exe=%s", geteuid(), text_printable(arena, executable));
 }
