@@ -131,7 +131,7 @@ host() {
 
 # remapped COUNT [LOG]: the log, by default the last run's, has that many remaps.
 remapped() {
-    [[ $(grep -c '^\(.*\] \)\?cudashim: .* -> ' <<<"${2-$stderr}") == "$1" ]]
+    [[ $(grep -c '^\(.* exe=.* \)\?cudashim: .* -> ' <<<"${2-$stderr}") == "$1" ]]
 }
 
 # chain LENGTH HIDDEN: cuSOLVER at the head of that many libraries, each needing the next. The first
