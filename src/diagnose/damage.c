@@ -66,12 +66,16 @@ static void note_overwritten_wheel(struct findings *findings, struct package *vi
              writer_is_used ? NULL : reinstall_command(cli, victim, path));
 }
 
+static bool is_named_for_gpu(const struct package *package)
+{
+    return provenance_of_name(package->name) || text_ends(package->name, "-gpu");
+}
+
 static bool uses_cuda(const struct findings *findings, const struct package *package)
 {
     const struct group *group = map_get(&findings->by_group, package->info);
 
-    return (group && group->uses_cuda) || provenance_of_name(package->name) ||
-           text_ends(package->name, "-gpu");
+    return (group && group->uses_cuda) || is_named_for_gpu(package);
 }
 
 /* The CUDA major of the framework that is installed beside the package, or 0. */
@@ -93,14 +97,13 @@ static void note_overwritten_twin(struct findings *findings, struct package *vic
     struct cli *cli = findings->cli;
     struct process process = context_process(cli, interpreter_for_file(cli, path));
     unsigned own = provenance_of_name(victim->name);
-    bool writer_is_for_gpu = provenance_of_name(writer->name) || text_ends(writer->name, "-gpu");
 
     /*
      * Between two builds for a GPU, the later one stands unless only the earlier fits the
      * framework.
      */
-    if (writer_is_for_gpu ? !own || own != cuda_major_of_framework(cli->machine, victim)
-                          : !uses_cuda(findings, victim))
+    if (is_named_for_gpu(writer) ? !own || own != cuda_major_of_framework(cli->machine, victim)
+                                 : !uses_cuda(findings, victim))
         return;
 
     struct cause cause = overwritten(cli->arena, victim, writer, path);
